@@ -249,10 +249,14 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}") from None
 
 
-def _lower_keys(table: dict[str, Any], path: Path) -> dict[str, Any]:
+def _lower_keys(table: Any, path: Path) -> Any:
+    if isinstance(table, list):
+        return [_lower_keys(item, path) for item in table]
+    if not isinstance(table, dict):
+        return table
     lowered: dict[str, Any] = {}
     for key, value in table.items():
         if key.lower() in lowered:
             raise InputError(f"{path} sets {key.lower()!r} twice")
-        lowered[key.lower()] = _lower_keys(value, path) if isinstance(value, dict) else value
+        lowered[key.lower()] = _lower_keys(value, path)
     return lowered

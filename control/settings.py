@@ -34,7 +34,11 @@ class Settings(BaseModel):
 
     @classmethod
     def _explain(cls, fault: ErrorDetails) -> str:
-        key = ".".join(str(part) for part in fault["loc"])
+        # The items of a list are counted from 1, as people do.
+        parts = (f".{part}" if isinstance(part, str) else f" #{part + 1}" for part in fault["loc"])
+        key = "".join(parts).removeprefix(".")
+        if fault["type"] == "missing":
+            return f"{key} is missing"
         if fault["type"] == "extra_forbidden":
             section: Any = cls
             for part in fault["loc"][:-1]:
@@ -43,6 +47,6 @@ class Settings(BaseModel):
         if fault["type"] == "value_error":
             reason = str(fault["ctx"]["error"])
             return f"{key}: {reason}" if key else reason
-        if fault["type"] == "model_type":
+        if fault["type"] in ("model_type", "dict_type"):
             return f"{key} = {fault['input']!r}: should be a [{key}] section"
         return f"{key} = {fault['input']!r}: {fault['msg'].removeprefix('Input ')}"

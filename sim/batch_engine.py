@@ -31,6 +31,7 @@ from sim.chance import Stream, normal
 from sim.mounts.gimbals import Gimbals
 from sim.script import Episode, arrival_s, opening_aim_deg, write_script
 from sim.sensing import SENSING, SensingModel, detection_error_px
+from sim.world.occluders import blocked
 
 # The script is written this many frames at a time, so memory does not grow with the duration.
 SCRIPT_FRAMES = 320
@@ -40,7 +41,7 @@ RIG_STATE = np.dtype([
     ("seed", np.int64),
     ("frame", np.int64),
     ("background", np.int64),
-    ("centred", np.int64),
+    ("aim_slack", float),
     ("target_m", float, 2),  # Its typical width and its height.
     ("aim_deg", float, 2),
     ("time_s", float),
@@ -93,7 +94,7 @@ class BatchEngine:
         fresh = np.zeros(len(rows), RIG_STATE)
         fresh["seed"] = [episode.seed for episode in episodes]
         fresh["background"] = [episode.background for episode in episodes]
-        fresh["centred"] = [episode.motion.starts_centred for episode in episodes]
+        fresh["aim_slack"] = [episode.motion.aim_slack for episode in episodes]
         fresh["lost"] = True
         self._state[rows] = fresh
 
@@ -126,7 +127,8 @@ class BatchEngine:
     def _write_cues(self, rows: Ints) -> None:
         casts = defaultdict(list)
         for row in rows.tolist():
-            casts[id(self.episodes[row].motion), self.episodes[row].target_label].append(row)
+            episode = self.episodes[row]
+            casts[id(episode.motion), episode.target_label, id(episode.staging)].append(row)
         for cast in casts.values():
             motion, target = self.episodes[cast[0]].motion, self.episodes[cast[0]].target
             # A sweep plays the same few paths under many settings.
@@ -141,6 +143,9 @@ class BatchEngine:
             script = write_script(motion, target, self._state["seed"][distinct], time_s)
             parts = script.position_m, script.base_deg, script.hidden[..., None]
             self._cues[cast] = np.concatenate(parts, axis=2, dtype=np.float32)[same]
+            if occluders := self.episodes[cast[0]].staging.occluders:
+                eyes_m = self.rigs.cameras["height_m"][cast, None, None] * (0, 0, 1)
+                self._cues[cast, :, -1] += blocked(occluders, eyes_m, script.position_m[same])
             self.event_s[cast] = script.event_s[same]
             length_m, width_m, height_m = target.size_m
             self._state["target_m"][cast] = max(length_m, width_m), height_m
@@ -182,7 +187,7 @@ def _sense(
         pan_deg, tilt_deg = view_pan_deg, view_tilt_deg = angles_deg[rig, 0], angles_deg[rig, 1]
         ray: Vector = (np.float64(x), np.float64(y), z - camera.height_m)
         if frame == 0:
-            state.aim_deg[0], state.aim_deg[1] = opening_aim_deg(camera, ray, state.centred != 0)
+            state.aim_deg[0], state.aim_deg[1] = opening_aim_deg(camera, ray, state.aim_slack)
         yaw_deg, pitch_deg = state.aim_deg[0] + swing_deg, state.aim_deg[1] + nod_deg
         if yaw_deg != 0 or pitch_deg != 0:
             ray = base_to_camera(yaw_deg, pitch_deg, ray)

@@ -25,18 +25,18 @@ class OracleDetector:
         self._model = as_records([model or SensingModel()], SENSING)[0]
 
     def detect(self, image: Image) -> Detections:
-        """The target of the frame last rendered, unless it is hidden or missed."""
+        """The targets of the frame last rendered, but for those hidden or missed."""
         truth, episode = self._twin.truth, self._twin.episode
-        if truth.shown_fraction < LEAST_SHOWN_FRACTION:
-            return Detections.none()
-        size_px = (truth.box_px[2:] - truth.box_px[:2]).max()
-        error_px = detection_error_px(
-            self._model, episode.seed, truth.frame, size_px, truth.smear_px
-        )
-        if np.isnan(error_px[0]):
-            return Detections.none()
-        box_px = truth.box_px + np.tile(error_px, 2)
-        return Detections(box_px[None], np.ones(1), [episode.target.label])
+        boxes_px = np.full_like(truth.boxes_px, np.nan)
+        for index in np.flatnonzero(truth.shown_fractions >= LEAST_SHOWN_FRACTION).tolist():
+            box_px, seed = truth.boxes_px[index], episode.seed_of(index)
+            size_px = (box_px[2:] - box_px[:2]).max()
+            error_px = detection_error_px(
+                self._model, seed, truth.frame, size_px, truth.smears_px[index]
+            )
+            boxes_px[index] = box_px + np.tile(error_px, 2)
+        labels = [actor.target.label for actor in episode.actors]
+        return Detections(boxes_px, np.ones(len(labels)), labels).only(np.isfinite(boxes_px[:, 0]))
 
 
 class TwinDetector:

@@ -1,6 +1,7 @@
 """What happens in an episode whatever the controller does: the target's path and frame timing."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numba
@@ -12,7 +13,30 @@ from control.geometry import Vector, bearing_deg
 from control.rig import Rig
 from sim.chance import Stream, normal, uniform
 from sim.world.motions import Draws, Motion
+from sim.world.occluders import Occluder
 from sim.world.targets import TARGETS, Target
+
+# Far above every episode's seed, so that two targets on one motion take different paths.
+SEEDS_PER_ACTOR = 1 << 48
+
+
+class Actor(NamedTuple):
+    """A target and how it moves."""
+
+    target: Target
+    motion: Motion
+
+
+@dataclass(frozen=True)
+class Staging:
+    """What a scenario adds to a bare episode. The batch engine leaves out the other targets."""
+
+    subject: Target | None = None
+    others: tuple[Actor, ...] = ()
+    occluders: tuple[Occluder, ...] = ()
+    place: str | Path | None = None
+    light: str = "day"
+    props: bool = True
 
 
 @dataclass(frozen=True)
@@ -26,11 +50,21 @@ class Episode:
     """The default is the motion's usual target."""
     background: bool = True
     """Without one, as under a blank sky, the camera's turn cannot be read from the image."""
+    staging: Staging = Staging()
 
     @property
     def target(self) -> Target:
-        """The thing that moves."""
-        return TARGETS[self.target_label or self.motion.target]
+        """The subject."""
+        return self.staging.subject or TARGETS[self.target_label or self.motion.target]
+
+    @property
+    def actors(self) -> list[Actor]:
+        """Everything that moves, with the subject first."""
+        return [Actor(self.target, self.motion), *self.staging.others]
+
+    def seed_of(self, actor: int) -> int:
+        """For the path and the detector's noise of one of the actors."""
+        return self.seed + actor * SEEDS_PER_ACTOR
 
     @property
     def opening(self) -> "Script":
@@ -62,19 +96,19 @@ def write_script(motion: Motion, target: Target, seeds: Ints, time_s: Floats) ->
     azimuth_rad = np.radians(path.azimuth_deg)
     position_m[..., 0] = path.range_m * np.cos(azimuth_rad)
     position_m[..., 1] = path.range_m * np.sin(azimuth_rad)
-    position_m[..., 2] = path.altitude_m if target.flies else target.size_m[2] / 2
+    position_m[..., 2] = path.altitude_m if target.flies or motion.exact else target.size_m[2] / 2
     base_deg[..., 0], base_deg[..., 1] = path.base_yaw_deg, path.base_pitch_deg
     event_s = np.broadcast_to(path.event_s, (len(seeds), 1))[:, 0]
     return Script(position_m, np.broadcast_to(path.hidden, time_s.shape), base_deg, event_s)
 
 
 @register_jitable
-def opening_aim_deg(camera: Any, ray: Vector, centred: bool) -> tuple[float, float]:
+def opening_aim_deg(camera: Any, ray: Vector, slack: float) -> tuple[float, float]:
     """The base's yaw and pitch: 0, unless it must start centred or would miss the target."""
     pan_deg, tilt_deg = bearing_deg(ray)
     return (
-        pan_deg if centred or abs(pan_deg) > 0.95 * camera.hfov_deg / 2 else 0.0,
-        tilt_deg if centred or abs(tilt_deg) > 0.8 * camera.vfov_deg / 2 else 0.0,
+        pan_deg if abs(pan_deg) > slack * 0.95 * camera.hfov_deg / 2 else 0.0,
+        tilt_deg if abs(tilt_deg) > slack * 0.8 * camera.vfov_deg / 2 else 0.0,
     )
 
 

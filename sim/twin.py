@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol, Self
 
 import numpy as np
@@ -13,8 +14,8 @@ from control.rig_batch import RigBatch
 from sim.mounts.bullet_gimbal import GRAVITY_M_S2, BulletGimbal
 from sim.rendering.layered import LayeredRenderer
 from sim.rendering.views import Pose
-from sim.script import Episode, Script, arrival_s, opening_aim_deg, write_script
-from sim.world.scenes import Scene
+from sim.script import Actor, Episode, Script, arrival_s, opening_aim_deg, write_script
+from sim.world.scenes import BLANK, Scene, furnished, shared_scene, usual_place
 
 STEEPEST_LEAN_DEG = 25.0
 TURN_RATE_DEG_S = 240.0
@@ -42,13 +43,41 @@ class Truth:
     frame: int
     exposure_s: float
     angles_deg: Floats
-    offset_m: Floats
-    """The target's centre, in the camera's frame."""
-    box_px: Floats
-    """Round what shows of the target; NaN if nothing does."""
-    shown_fraction: float
-    smear_px: float
-    """How far the target moved in the image during the exposure."""
+    camera: Pose
+    poses: list[Pose]
+    """Of each of the episode's actors, as are the rows below."""
+    boxes_px: Floats
+    """Round what shows of each; NaN if nothing does."""
+    shown_fractions: Floats
+    smears_px: Floats
+    """How far each moved in the image during the exposure."""
+    subject: int = 0
+
+    @property
+    def offset_m(self) -> Floats:
+        """The subject's centre, in the camera's frame."""
+        return (self.poses[self.subject].position_m - self.camera.position_m) @ self.camera.rotation
+
+    @property
+    def box_px(self) -> Floats:
+        """The subject's."""
+        return self.boxes_px[self.subject]
+
+    @property
+    def shown_fraction(self) -> float:
+        """The subject's."""
+        return float(self.shown_fractions[self.subject])
+
+    @property
+    def smear_px(self) -> float:
+        """The subject's."""
+        return float(self.smears_px[self.subject])
+
+
+def scene_of(episode: Episode, place: str | Path | None = None) -> Scene:
+    """The scene that an episode asks for, unless `place` names another. Episodes share it."""
+    place = place or episode.staging.place or usual_place(episode.target)
+    return shared_scene(place if episode.background else BLANK, episode.staging.light)
 
 
 class Twin:
@@ -65,13 +94,16 @@ class Twin:
         self.frames = math.ceil(seconds * camera.fps - 1e-9)
         self._camera = RigBatch([episode.rig]).cameras[0]
         self._position_m = np.array([0.0, 0.0, camera.height_m])
-        self._renderer = LayeredRenderer(scene, [episode.target.parts()], camera, episode.seed)
+        self.subject = 0
+        """Which of the episode's actors the truth is about."""
+        self._bodies = [_Body(actor, episode.seed_of(n)) for n, actor in enumerate(episode.actors)]
+        scene = furnished(scene, episode.staging.occluders, episode.staging.props)
+        parts = [actor.target.parts() for actor in episode.actors]
+        self._renderer = LayeredRenderer(scene, parts, camera, episode.seed)
         self._renderer.still_world(self._position_m)
         first_m = episode.opening.position_m[0, 0] - self._position_m
-        self._aim_deg = opening_aim_deg(camera, first_m, episode.motion.starts_centred)
-        self._scripts: dict[int, Script] = {}
+        self._aim_deg = opening_aim_deg(camera, first_m, episode.motion.aim_slack)
         self._next_frame, self._now_s = 0, 0.0
-        self._heading_deg, self._heading_s = 90.0, 0.0
 
     def read(self) -> Frame | None:
         """Run on to the next frame that the host gets, and render it."""
@@ -92,6 +124,10 @@ class Twin:
         self._now_s += whole_frame * self.episode.rig.camera.whole_frame_ms / 1000
         return self._now_s
 
+    def set_latency(self, latency_ms: float) -> None:
+        """Change the camera's latency from the next frame on."""
+        self._camera["latency_ms"] = latency_ms
+
     def close(self) -> None:
         """Free the PyBullet clients."""
         self.mount.close()
@@ -105,33 +141,23 @@ class Twin:
 
     def expose(self, frame: int) -> Image:
         """Run the mount up to a frame, render it, and note the truth about it."""
-        time_s = frame / self.episode.rig.camera.fps
-        script, row = self._script_for(frame), frame % SCRIPT_FRAMES
+        fps, row = self.episode.rig.camera.fps, frame % SCRIPT_FRAMES
+        time_s, scripts = frame / fps, [body.script_for(frame, fps) for body in self._bodies]
         angles_deg, rates_deg_s = self.mount.advance(time_s)
-        camera = self._camera_pose(script.base_deg[row] + self._aim_deg, angles_deg, rates_deg_s)
-        target = self._target_pose(script.position_m[row], time_s)
-        view = self._renderer.render(camera, [None if script.hidden[row, 1] else target])
-        offset_m = (target.position_m - camera.position_m) @ camera.rotation
-        self.truth = Truth(
-            frame,
-            time_s,
-            angles_deg,
-            offset_m,
-            view.boxes_px[0],
-            view.shown_fractions[0],
-            view.smears_px[0],
-        )
+        base_deg = scripts[0].base_deg[row] + self._aim_deg
+        camera = self._camera_pose(base_deg, angles_deg, rates_deg_s)
+        poses = [
+            body.pose(script.position_m[row], time_s)
+            for body, script in zip(self._bodies, scripts, strict=True)
+        ]
+        shown = [
+            None if script.hidden[row, 1] else pose
+            for pose, script in zip(poses, scripts, strict=True)
+        ]
+        view = self._renderer.render(camera, shown)
+        seen = view.boxes_px, view.shown_fractions, view.smears_px
+        self.truth = Truth(frame, time_s, angles_deg, camera, poses, *seen, self.subject)
         return view.image
-
-    def _script_for(self, frame: int) -> Script:
-        """A row for each frame of a stretch, which costs little more than one row."""
-        episode, first = self.episode, frame - frame % SCRIPT_FRAMES
-        if first not in self._scripts:
-            time_s = (first + np.arange(SCRIPT_FRAMES))[:, None] / episode.rig.camera.fps
-            seeds = np.full(SCRIPT_FRAMES, episode.seed)
-            script = write_script(episode.motion, episode.target, seeds, time_s + SAMPLE_OFFSETS_S)
-            self._scripts = {first: script}
-        return self._scripts[first]
 
     def _camera_pose(self, base_deg: Floats, angles_deg: Floats, rates_deg_s: Floats) -> Pose:
         now, soon = (
@@ -142,7 +168,24 @@ class Twin:
         spin = now.T @ soon / SAMPLE_OFFSETS_S[2]
         return Pose(self._position_m, now, turn_rad_s=(spin - spin.T)[(2, 0, 1), (1, 2, 0)] / 2)
 
-    def _target_pose(self, places_m: Floats, time_s: float) -> Pose:
+
+class _Body:
+    """An actor on its way along its path."""
+
+    def __init__(self, actor: Actor, seed: int) -> None:
+        self._actor, self._seeds = actor, np.full(SCRIPT_FRAMES, seed)
+        self._scripts: dict[int, Script] = {}
+        self._heading_deg, self._heading_s = 90.0, 0.0
+
+    def script_for(self, frame: int, fps: float) -> Script:
+        """A row for each frame of a stretch, which costs little more than one row."""
+        (target, motion), first = self._actor, frame - frame % SCRIPT_FRAMES
+        if first not in self._scripts:
+            time_s = (first + np.arange(SCRIPT_FRAMES))[:, None] / fps + SAMPLE_OFFSETS_S
+            self._scripts = {first: write_script(motion, target, self._seeds, time_s)}
+        return self._scripts[first]
+
+    def pose(self, places_m: Floats, time_s: float) -> Pose:
         """It turns to face where it is going, and a drone leans into its acceleration."""
         before, here, after, coming = places_m
         step_s = SAMPLE_OFFSETS_S[2]
@@ -159,7 +202,7 @@ class Twin:
         self._heading_s = time_s
 
         rotation = rotation_matrix(self._heading_deg, 0.0)
-        if self.episode.target.flies:
+        if self._actor.target.flies:
             towards_deg = math.degrees(math.atan2(acceleration_m_s2[1], acceleration_m_s2[0]))
             lean_deg = math.degrees(math.atan(np.hypot(*acceleration_m_s2[:2]) / GRAVITY_M_S2))
             leaning = rotation_matrix(towards_deg, min(lean_deg, STEEPEST_LEAN_DEG))

@@ -1,5 +1,6 @@
 """`pantilt compare`."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
@@ -19,6 +20,8 @@ class Compare(RigCommand):
     """Run built-in controllers with their defaults, which for the papers' laws are the papers'."""
     motion: tuple[str, ...] = ()
     """Only these motions. The default is all of the suite's."""
+    scenario: Path | None = None
+    """A scenario file, in place of the suite's motions and rigs."""
     typical_only: bool = False
     """Only the four typical rigs, with 55 to 110 ms of latency."""
     seeds: int = Field(default=10, ge=1, le=1000)

@@ -1,5 +1,6 @@
 """`pantilt sweep`."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
@@ -17,11 +18,15 @@ class Sweep(RigCommand):
     rig file such as camera.latency_ms. An axis key without its section sets both axes."""
     random: int = Field(default=0, ge=0)
     """Draw this many settings instead of the grid. A range may then be NAME=LOW:HIGH."""
-    motion: tuple[str, ...] = Field(default=("stop-and-go",), min_length=1)
+    motion: tuple[str, ...] = ()
+    """The default is stop-and-go."""
+    scenario: Path | None = None
+    """A scenario file, in place of the motions. Its rig is the default."""
     seeds: int = Field(default=3, ge=1, le=1_000_000)
     seed: Seed = 0
     """The first seed."""
-    seconds: float = Field(default=10.0, ge=0.1, le=3600)
+    seconds: float | None = Field(default=None, ge=0.1, le=3600)
+    """Of each episode. The default is 10, or the scenario's."""
     engine: Literal["batch", "twin"] = "batch"
     """The twin renders every frame and runs the detector, at some seconds an episode."""
     detector: str = "ca-yolo"

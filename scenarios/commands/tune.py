@@ -1,5 +1,7 @@
 """`pantilt tune`."""
 
+from pathlib import Path
+
 from pydantic import Field
 
 from scenarios.flags import RigCommand, Seed
@@ -17,6 +19,8 @@ class Tune(RigCommand):
     """NAME=LOW:HIGH or NAME=A,B,C, in place of the controller's own ranges."""
     motion: tuple[str, ...] = ()
     """Only these motions. The default is all of the suite's."""
+    scenario: Path | None = None
+    """A scenario file, in place of the suite's motions and rigs."""
     typical_only: bool = False
     """Only the four typical rigs, with 55 to 110 ms of latency."""
     trials: int = Field(default=400, ge=2, le=100_000)

@@ -1,14 +1,18 @@
 """The look shared by every plot, and the plots of a run's log."""
 
+import itertools
+import textwrap
 import zlib
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, cast
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import AutoLocator, LogLocator, NullFormatter
+from matplotlib.ticker import AutoLocator, Formatter, LogLocator, NullFormatter
 
 from scenarios.runs.log import Log
 
@@ -23,17 +27,26 @@ CONTROLLER_COLOURS = {
     "visp": "#8C6D31",
     "cradle": "#7F7F7F",
 }
-OTHER_COLOURS = ("#000000", "#882255", "#332288", "#999933")
+OTHER_COLOURS = ("#000000", "#882255", "#332288", "#999933", "#EE3333", "#225522", "#9944EE")
+DASHES = ("-", "--", ":", "-.")
+# The width of a two-column page, so that a plot goes into a paper at the size it was drawn.
+WIDTH_INCHES = 7.16
+HEIGHT_SCALE = 0.8
+LEGEND_CHARACTERS, LEGEND_LINE_INCHES = 100, 0.16
+MOST_NAMED_TICKS = 10
 
 mpl.rcParams.update({
     "text.parse_math": False,  # Names come from users.
     "axes.formatter.use_mathtext": False,
-    "font.size": 9,
+    "font.size": 8,
+    "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
+    "svg.fonttype": "none",  # Text stays text, to be edited.
+    "svg.hashsalt": "pantilt",
     "axes.grid": True,
     "grid.alpha": 0.25,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "lines.linewidth": 1.3,
+    "lines.linewidth": 1.0,
     "legend.frameon": False,
 })  # fmt: skip
 
@@ -42,6 +55,43 @@ def colour_of(controller: str) -> str:
     """The one colour that a controller has in every plot."""
     other = OTHER_COLOURS[zlib.crc32(controller.encode()) % len(OTHER_COLOURS)]
     return CONTROLLER_COLOURS.get(controller, other)
+
+
+def colours_of(controllers: Iterable[str]) -> dict[str, str]:
+    """Each one's own colour, unless another has taken it. The order given does not matter."""
+    colours: dict[str, str] = {}
+    spare = (f"#{count * 0x9E3779 % 0x1000000:06X}" for count in itertools.count(1))
+    for name in sorted(set(controllers)):
+        choices = itertools.chain([colour_of(name)], OTHER_COLOURS, spare)
+        colours[name] = next(colour for colour in choices if colour not in colours.values())
+    return colours
+
+
+class Names(Formatter):
+    """The ticks of an axis whose whole numbers stand for names."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = names
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return self._names[min(max(round(x), 0), len(self._names) - 1)]
+
+
+def name_places(axis: Axis, names: Sequence[str], most_ticks: int = MOST_NAMED_TICKS) -> None:
+    """Label 0, 1, 2 and so on with the names, which the plot's data then has too."""
+    axis.set_ticks(range(0, len(names), -(-len(names) // most_ticks)))
+    axis.set_major_formatter(Names(names))
+
+
+def legend_above(panel: Axes) -> None:
+    """The panel's legend over its whole figure, which grows to fit names of any length."""
+    handles: Any = panel.containers or panel.lines
+    names = [textwrap.fill(str(each.get_label()), LEGEND_CHARACTERS - 20) for each in handles]
+    columns = max(LEGEND_CHARACTERS // (max(map(len, names), default=0) + 6), 1)
+    lines = -(-sum(name.count("\n") + 1 for name in names) // columns)
+    figure = cast(Figure, panel.figure)
+    figure.set_figheight(figure.get_figheight() + lines * LEGEND_LINE_INCHES)
+    figure.legend(handles, names, loc="outside upper center", ncols=columns)
 
 
 def log_axis(axis: Axis) -> None:
@@ -59,18 +109,27 @@ def log_axis(axis: Axis) -> None:
 def new_figure(
     rows: int = 1, columns: int = 1, row_inches: float = 2.6, share_x: bool = False
 ) -> tuple[Figure, list[Axes]]:
-    """A figure as wide as the report, and its axes row by row."""
-    figure = Figure(figsize=(10, rows * row_inches), layout="constrained")
+    """A figure as wide as a page, and its axes row by row."""
+    figure = Figure(figsize=(WIDTH_INCHES, HEIGHT_SCALE * rows * row_inches), layout="constrained")
     return figure, list(figure.subplots(rows, columns, sharex=share_x, squeeze=False).flat)
 
 
-def plot_logs(logs: Mapping[str, Log]) -> Figure:
-    """Error, pulses and K against time, with a line for each named run."""
+def plot_logs(logs: Mapping[str, Log], controllers: Sequence[str] = ()) -> Figure:
+    """Error, pulses and K against time, with a line for each named run.
+
+    If the names are not controllers', `controllers` has each run's. Runs of one differ in dashes.
+    """
+    controllers = controllers or list(logs)
+    colours, met = colours_of(controllers), Counter[str]()
+    looks = []
+    for controller in controllers:
+        looks.append((colours[controller], DASHES[met[controller] % len(DASHES)]))
+        met[controller] += 1
     panels = {
         "error_deg": "error (°)",
         "pan_us": "pan pulse (µs)",
         "tilt_us": "tilt pulse (µs)",
-        "k": "K",
+        "k": "gain K (no unit)",
     }
     shown = [
         column
@@ -79,12 +138,11 @@ def plot_logs(logs: Mapping[str, Log]) -> Figure:
     ]
     figure, axes = new_figure(max(len(shown), 1), row_inches=1.7, share_x=True)
     for panel, column in zip(axes, shown, strict=False):
-        for name, log in logs.items():
-            style = "default" if column == "error_deg" else "steps-post"
-            panel.plot(
-                log["time_s"], log[column], color=colour_of(name), label=name, drawstyle=style
-            )
+        style = "default" if column == "error_deg" else "steps-post"
+        for (name, log), (colour, dashes) in zip(logs.items(), looks, strict=True):
+            if column in log:
+                panel.plot(log["time_s"], log[column], dashes, c=colour, label=name, ds=style)
         panel.set_ylabel(panels[column])
-    axes[0].legend(ncols=len(logs))
+    legend_above(axes[0])
     axes[-1].set_xlabel("time (s)")
     return figure

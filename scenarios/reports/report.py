@@ -2,6 +2,8 @@
 
 import base64
 import io
+import re
+from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -9,8 +11,13 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
+from scenarios.reports.export import SUFFIXES, export_plot
 from scenarios.reports.table import Table
 from scenarios.runs.folder import write_whole
+
+PLOTS_FOLDER = "plots"
+PAGE_DPI = 180
+NAME_WORDS = 5
 
 
 class Report:
@@ -19,6 +26,7 @@ class Report:
     def __init__(self, title: str) -> None:
         self._title = title
         self._blocks: list[tuple[str, Any]] = []
+        self._plots: dict[str, Figure] = {}
 
     def heading(self, text: str) -> None:
         """Start a section."""
@@ -36,20 +44,28 @@ class Report:
         table.print()
 
     def figure(self, figure: Figure, caption: str, copy: Path | None = None) -> None:
-        """Add a plot, and save it as a PNG file too if `copy` names one."""
+        """Add a plot, which `save` also writes for a paper. `copy` names a PNG file for it."""
         file = io.BytesIO()
-        figure.savefig(file, format="png", dpi=130)
-        self.picture(file.getvalue(), "image/png", caption)
+        figure.savefig(file, format="png", dpi=PAGE_DPI)
+        figure.set_layout_engine("none")  # The other formats need not lay it out again.
+        words = re.findall("[a-z0-9]+", caption.lower())[:NAME_WORDS]
+        stem = f"{PLOTS_FOLDER}/{len(self._plots) + 1}-{'-'.join(words)}"
+        self._plots[stem] = figure
+        self.picture(file.getvalue(), "image/png", caption, [stem + suffix for suffix in SUFFIXES])
         if copy is not None:
             copy.write_bytes(file.getvalue())
 
-    def picture(self, content: bytes, media_type: str, caption: str) -> None:
-        """Add an encoded image or animation."""
+    def picture(
+        self, content: bytes, media_type: str, caption: str, files: Sequence[str] = ()
+    ) -> None:
+        """Add an encoded image or animation, with links to any files of it."""
         source = f"data:{media_type};base64,{base64.b64encode(content).decode()}"
-        self._blocks.append(("picture", {"source": source, "caption": caption}))
+        self._blocks.append(("picture", {"source": source, "caption": caption, "files": files}))
 
     def save(self, folder: Path) -> None:
-        """Write `report.html`, and say where it is."""
+        """Write `report.html` and the plots' files, and say where it is."""
+        for stem, figure in self._plots.items():
+            export_plot(figure, folder / stem)
         layout = (resources.files("scenarios.reports") / "report.html.jinja").read_text("utf-8")
         page = jinja2.Template(layout, autoescape=True, trim_blocks=True)
         write_whole(folder / "report.html", page.render(title=self._title, blocks=self._blocks))

@@ -56,5 +56,6 @@ def write_report(
     report.table(Table(("Stage (ms)", *runs), rows))
     report.heading("The runs")
     report.picture(animate([run.clip for run in runs.values()]), "image/webp", "The view.")
-    report.figure(plot_logs({link: run.log for link, run in runs.items()}), "Error and pulses.")
+    logs = {link: run.log for link, run in runs.items()}
+    report.figure(plot_logs(logs, [entry["controller"] for entry in entries]), "Error and pulses.")
     report.save(folder)

@@ -53,12 +53,13 @@ class Experiment:
         self.scenes: dict[str, Scene] = {}
         """By target."""
         for label in flags.target:
-            place = flags.scene or usual_place(look_up("target", label, TARGETS))
-            self.detector.check_knows(look_up("target", label, TARGETS).label)
-            self.scenes[label] = make_scene(place, flags.seed, light)
+            target = look_up("target", label, TARGETS)
+            self.detector.check_knows(target.label)
+            self.scenes[label] = make_scene(flags.scene or usual_place(target), flags.seed, light)
         self.folder: Path = claim_folder(flags.out, name, flags, self.rig)
         self.entries: list[dict[str, Any]] = []
         """The `runs` of `summary.json`."""
+        self._warm: set[str] = set()
 
     def episode(self, motion: Motion, target: str) -> Episode:
         """The motion on this experiment's rig and seed."""
@@ -77,7 +78,7 @@ class Experiment:
         """Run the loop, and keep its log and its entry in the summary."""
         label = episode.target.label
         scene = scene or self.scenes[label]
-        _warm_up(episode, scene, controller)
+        self._warm_up(episode, scene, controller)
         with Twin(episode, scene, seconds, mount) as twin:
             steps = follow_in_twin(twin, self.detector, make_controller(controller, episode.rig))
             log_path = unused_path(self.folder, caption, suffix=".csv")
@@ -100,6 +101,17 @@ class Experiment:
         )
         return report
 
+    def _warm_up(self, episode: Episode, scene: Scene, controller: str) -> None:
+        """Load a law's compiled code, or at first compile it, so that a loop's time is its own."""
+        name = ControllerKind(controller).name
+        name = name if name in LAWS else NO_CONTROL
+        if name not in self._warm:
+            self._warm.add(name)
+            with Twin(episode, scene, WARM_UP_S) as twin:
+                law = make_controller(name, episode.rig)
+                for _ in follow_in_twin(twin, TwinDetector(ORACLE), law):
+                    pass
+
 
 def show_runs(report: Report, runs: Mapping[str, TwinRun], clip_path: Path | None = None) -> None:
     """Add the runs' camera views side by side, and their plots. The clip can be kept too."""
@@ -110,12 +122,3 @@ def show_runs(report: Report, runs: Mapping[str, TwinRun], clip_path: Path | Non
     report.figure(
         plot_logs({name: run.log for name, run in runs.items()}), "Error and commands against time."
     )
-
-
-def _warm_up(episode: Episode, scene: Scene, controller: str) -> None:
-    """Load the compiled code, or at first compile it, so that a loop's time is its own."""
-    name = ControllerKind(controller).name
-    with Twin(episode, scene, WARM_UP_S) as twin:
-        law = make_controller(name if name in LAWS else NO_CONTROL, episode.rig)
-        for _ in follow_in_twin(twin, TwinDetector(ORACLE), law):
-            pass

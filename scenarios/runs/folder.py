@@ -5,7 +5,7 @@ import json
 import math
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,7 @@ def claim_folder(
         "command": name,
         "flags": settings.model_dump(mode="json"),
         "rig": rig and rig.model_dump(),
+        "controllers": _resolved(getattr(settings, "controller", ())),
     }
     try:
         # Exclusive creation settles which of two runs started together gets the folder.
@@ -39,6 +40,19 @@ def claim_folder(
     except FileExistsError:
         raise _taken(folder) from None
     return folder
+
+
+def _resolved(names: str | Sequence[str]) -> dict[str, Any]:
+    """Every parameter of each controller, since defaults and saved files may change."""
+    if not names:
+        return {}
+    from control.controllers.registry import ControllerKind  # Slow to load.
+
+    kinds = map(ControllerKind, [names] if isinstance(names, str) else names)
+    return {
+        kind.label: {"law": kind.name, **kind.values, **kind.check({}).model_dump()}
+        for kind in kinds
+    }
 
 
 def check_unclaimed(out: Path | None) -> None:

@@ -6,16 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from control.controllers.registry import LAWS, ControllerKind
-from control.rig import load_rig
 from scenarios.runs.folder import claim_folder
 from scenarios.runs.progress import progress_bar
 from scenarios.studies import suite
-from scenarios.studies.comparison_report import write_comparison
+from scenarios.studies.comparison_report import write_report, write_results
 from scenarios.studies.playing import play_on_workers
 from scenarios.studies.standings import Standing
 from scenarios.studies.trials import Setup, check_setup
 from scenarios.studies.workers import Workers
-from sim.world.motions import LEAD_IN_S
 
 if TYPE_CHECKING:
     from scenarios.commands.compare import Compare
@@ -33,21 +31,19 @@ class Entrant(NamedTuple):
 
 def compare(flags: "Compare") -> None:
     """Do what the flags ask, and write the results."""
-    own_rig = load_rig(flags.rig) if flags.rig else None
+    course = suite.choose_course(flags.motion, flags.typical_only, flags.rig, flags.scenario)
     kinds = [ControllerKind(name) for name in dict.fromkeys(flags.controller or LAWS)]
-    motions = suite.suite_motions(flags.motion)
-    rigs = suite.suite_rigs(own_rig, flags.typical_only)
-    cases = suite.suite_cases(motions, rigs, range(flags.seed, flags.seed + flags.seeds))
+    cases = course.cases(range(flags.seed, flags.seed + flags.seeds))
     setups = [
-        Setup(kind.label, suite.EPISODE_S, LEAD_IN_S, flags.engine, flags.detector)
-        for kind in kinds
+        Setup.lasting(cases[0].seconds, kind.label, flags.engine, flags.detector) for kind in kinds
     ]
-    check_setup(setups[0])
-    folder = claim_folder(flags.out, "compare", flags, own_rig)
+    check_setup(setups[0], course.scenario)
+    scenario = course.scenario and course.scenario.table
+    folder = claim_folder(flags.out, "compare", flags, course.own_rig, scenario=scenario)
 
     standings = []
     with Workers(flags.workers) as workers:
-        tuning_cases = suite.suite_cases(motions, rigs, range(TUNING_SEED_COUNT))
+        tuning_cases = course.cases(range(TUNING_SEED_COUNT))
         entrants = [_entrant(kind, flags, workers, tuning_cases) for kind in kinds]
         with progress_bar() as bar:
             advance = functools.partial(
@@ -56,19 +52,11 @@ def compare(flags: "Compare") -> None:
             for kind, setup, (parameters, tuning) in zip(kinds, setups, entrants, strict=True):
                 trials = [case.trial(suite.COMPARING_SEEDS, **parameters) for case in cases]
                 outcomes = play_on_workers(workers, setup, trials, advance)
-                standings.append(
-                    Standing(kind.label, kind.check(parameters).search, tuning, cases, outcomes)
-                )
-
-    engine = (
-        f"the PyBullet twin with {flags.detector}" if flags.engine == "twin" else "the batch engine"
-    )
-    typical = ", ".join(rig.name for rig in rigs if rig.typical)
-    write_comparison(
-        folder,
-        standings,
-        f"Simulated on {engine}, with {flags.seeds} seeds. Typical rigs: {typical}.",
-    )
+                used = kind.values | parameters
+                search = kind.check(used).search
+                standings.append(Standing(kind.label, search, tuning, cases, outcomes, used))
+    write_results(folder, standings)
+    write_report(folder, standings, flags.engine, flags.detector)
 
 
 def _entrant(

@@ -3,17 +3,20 @@
 import functools
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 
-from scenarios.reports.plots import colour_of, log_axis, new_figure
+from scenarios.reports.plots import colours_of, legend_above, log_axis, name_places, new_figure
 from scenarios.reports.report import Report
+from scenarios.reports.spreadsheet import csv_text
 from scenarios.reports.table import Table, figure
 from scenarios.runs.folder import write_summary, write_whole
-from scenarios.studies.results_table import csv_text, outcome_cells, outcome_columns
+from scenarios.studies.results_table import outcome_cells, outcome_columns
 from scenarios.studies.standings import MEASURES, RINGING_DEG, Measure, Standing
-from scenarios.studies.suite import PURSUITS, SUITE_VERSION, Case
+from scenarios.studies.suite import SUITE_VERSION, Case
 
 ACCURACY = (
     "pursuit_rms_deg",
@@ -23,9 +26,18 @@ ACCURACY = (
     "in_view_percent",
 )
 
+SCENARIO_MEASURES = (
+    replace(MEASURES["pursuit_rms_deg"], title="RMS error (°)"),
+    MEASURES["pursuit_p95_deg"],
+    MEASURES["in_view_percent"],
+    replace(MEASURES["pursuit_travel_deg_s"], title="Travel (°/s)"),
+    MEASURES["pulse_jerk_ms_s3"],
+)
+MARKERS = "osD^vPX*"
 
-def write_comparison(folder: Path, standings: Sequence[Standing], method: str) -> None:
-    """Write `results.csv`, `summary.json` and the report, and print the tables."""
+
+def write_results(folder: Path, standings: Sequence[Standing]) -> None:
+    """Write `results.csv` and `summary.json`."""
     standings = sorted(standings, key=Standing.rank_key)
     rows = [
         [standing.controller, case.motion, case.rig.name, case.seed, *outcome_cells(outcome)]
@@ -38,22 +50,37 @@ def write_comparison(folder: Path, standings: Sequence[Standing], method: str) -
         folder, {"suite_version": SUITE_VERSION, "controllers": list(map(_entry, standings))}
     )
 
-    report = Report(f"Controllers on suite {SUITE_VERSION}")
+
+def write_report(folder: Path, standings: Sequence[Standing], engine: str, detector: str) -> None:
+    """Write the report, and print its tables."""
+    standings, cases = sorted(standings, key=Standing.rank_key), standings[0].cases
+    played_on = f"the PyBullet twin with {detector}" if engine == "twin" else "the batch engine"
+    own = cases[0].is_own
+    report = Report(f"Controllers on {cases[0].motion if own else f'suite {SUITE_VERSION}'}")
     report.text(
-        f"{method} Figures are means over seeds, with their 95% confidence intervals. Frames with"
-        " the target lost count towards the error. Pursuit is the geometric mean over the"
-        " stop-and-go, darting and weaving motions. All but the columns for all rigs and for time"
-        " in view are taken on the typical rigs."
+        f"Simulated on {played_on}, with {len({case.seed for case in cases})} seeds. Figures are"
+        " means over seeds, with their 95% confidence intervals. Frames with the target lost count"
+        " towards the error."
     )
-    report.table(_ranking(standings))
-    report.table(_table(standings, [MEASURES[name] for name in MEASURES if name not in ACCURACY]))
+    if own:
+        report.table(_ranking(standings, SCENARIO_MEASURES))
+        unstable = "far more than the target moves"
+    else:
+        typical = ", ".join(dict.fromkeys(case.rig.name for case in cases if case.rig.typical))
+        report.text(
+            "Pursuit is the geometric mean over the stop-and-go, darting and weaving motions. All"
+            " but the columns for all rigs and for time in view are taken on the typical rigs:"
+            f" {typical}."
+        )
+        report.table(_ranking(standings, [MEASURES[name] for name in ACCURACY]))
+        others = [measure for name, measure in MEASURES.items() if name not in ACCURACY]
+        report.table(_table(standings, others))
+        unstable = f"by over {RINGING_DEG}° from 3 s after a jump"
     report.heading("Stability and failures")
-    report.text(
-        f"Unstable means swinging by over {RINGING_DEG}° from 3 s after a jump, with any seed."
-    )
+    report.text(f"Unstable means swinging {unstable}, with any seed.")
     report.table(_troubles(standings))
-    report.heading("By rig and by motion")
-    report.figure(_breakdown(standings), "RMS error, with 95% confidence intervals.")
+    report.heading("Error" if own else "By rig and by motion")
+    report.figure(_breakdown(standings), "RMS error, with 95% confidence intervals taken by ratio.")
     report.save(folder)
 
 
@@ -63,6 +90,7 @@ def _entry(standing: Standing) -> dict[str, object]:
         "controller": standing.controller,
         "search": standing.search,
         "tuning": standing.tuning,
+        "parameters": standing.parameters,
         "failed_episodes": len(standing.failures),
         "unstable_on": standing.oscillates_on,
         **estimates,
@@ -86,8 +114,8 @@ def _table(standings: Sequence[Standing], measures: Sequence[Measure]) -> Table:
     return Table(["Controller", *(measure.title for measure in measures)], rows)
 
 
-def _ranking(standings: Sequence[Standing]) -> Table:
-    table = _table(standings, [MEASURES[name] for name in ACCURACY])
+def _ranking(standings: Sequence[Standing], measures: Sequence[Measure]) -> Table:
+    table = _table(standings, measures)
     rows = [
         [str(rank), *row, standing.search, standing.tuning]
         for rank, (row, standing) in enumerate(zip(table.rows, standings, strict=True), start=1)
@@ -99,7 +127,8 @@ def _troubles(standings: Sequence[Standing]) -> Table:
     rows = [
         [
             standing.controller,
-            ", ".join(standing.oscillates_on) or ("none" if standing.jumped else "not tested"),
+            ", ".join(standing.oscillates_on)
+            or ("none" if standing.stability_tested else "not tested"),
             f"{len(standing.failures)} of {len(standing.outcomes)}",
             next(iter(standing.failures), "none"),
         ]
@@ -108,53 +137,44 @@ def _troubles(standings: Sequence[Standing]) -> Table:
     return Table(["Controller", "Unstable on", "Failed episodes", "First failure"], rows)
 
 
-def _pursuit_on(rig: str, case: Case) -> bool:
-    return case.rig.name == rig and case.motion in PURSUITS
+def _pursuit_on(name: str, case: Case) -> bool:
+    return case.rig.name == name and case.is_pursuit
 
 
-def _typical_in(motion: str, case: Case) -> bool:
-    return case.rig.typical and case.motion == motion
+def _typical_in(name: str, case: Case) -> bool:
+    return case.rig.typical and case.motion == name
 
 
 def _breakdown(standings: Sequence[Standing]) -> Figure:
     cases = standings[0].cases
-    rigs = dict.fromkeys(case.rig.name for case in cases if case.motion in PURSUITS)
-    panels = (
-        ("pursuit RMS error (°)", rigs, _pursuit_on),
-        (
-            "RMS error on typical rigs (°)",
-            dict.fromkeys(case.motion for case in cases),
-            _typical_in,
-        ),
-    )
-    drawing, axes = new_figure(2, row_inches=3.2)
-    for panel, (label, groups, covers) in zip(axes, panels, strict=True):
+    rigs = list(dict.fromkeys(case.rig.name for case in cases if case.is_pursuit))
+    motions = list(dict.fromkeys(case.motion for case in cases))
+    panels = [("motion", "RMS error (°)", motions, _typical_in)]
+    if len(rigs) > 1:
+        panels = [
+            ("rig", "pursuit RMS error (°)", rigs, _pursuit_on),
+            ("motion", "RMS error on typical rigs (°)", motions, _typical_in),
+        ]
+    drawing, axes = new_figure(len(panels), row_inches=3.2)
+    colours = colours_of([standing.controller for standing in standings])
+    for panel, (across, up, groups, covers) in zip(axes, panels, strict=True):
+        errors = [
+            Measure("", "rms_error_deg", functools.partial(covers, group), geometric=True)
+            for group in groups
+        ]
         for place, standing in enumerate(standings):
-            estimates = [
-                standing.estimate(
-                    Measure("", "rms_error_deg", functools.partial(covers, group), geometric=True)
-                )
-                for group in groups
-            ]
-            positions = [
-                index + 0.7 * ((place + 0.5) / len(standings) - 0.5) for index in range(len(groups))
-            ]
-            means, margins = [e.mean for e in estimates], [e.margin for e in estimates]
+            means, lows, highs = np.transpose([standing.interval(error) for error in errors])
             panel.errorbar(
-                positions,
+                np.arange(len(groups)) + 0.7 * ((place + 0.5) / len(standings) - 0.5),
                 means,
-                margins,
-                fmt="o",
-                markersize=4,
-                color=colour_of(standing.controller),
+                (means - lows, highs - means),
+                fmt=MARKERS[place % len(MARKERS)],
+                markersize=3.5,
+                color=colours[standing.controller],
                 label=standing.controller,
             )
-        panel.set_xticks(range(len(groups)), list(groups))
-        panel.set_ylabel(label)
+        name_places(panel.xaxis, groups)
+        panel.set(xlabel=across, ylabel=up, xlim=(-0.5, len(groups) - 0.5))
         log_axis(panel.yaxis)
-    drawing.legend(
-        *axes[1].get_legend_handles_labels(),
-        loc="outside upper center",
-        ncols=min(len(standings), 8),
-    )
+    legend_above(axes[0])
     return drawing

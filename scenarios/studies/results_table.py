@@ -1,9 +1,6 @@
 """The columns and cells of `results.csv`."""
 
-import csv
-import io
 import math
-from collections.abc import Iterable, Sequence
 
 from scenarios.studies.trials import Outcome
 
@@ -19,7 +16,6 @@ SCORES = (
         "recapture_s",
     ),
 )
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def outcome_columns() -> list[str]:
@@ -32,16 +28,3 @@ def outcome_cells(outcome: Outcome) -> list[object]:
     if isinstance(outcome, str):
         return [*(math.nan for _ in SCORES), " ".join(outcome.split()), RESULTS_FORMAT_VERSION]
     return [*(float(f"{outcome[name]:.6g}") for name in SCORES), "", RESULTS_FORMAT_VERSION]
-
-
-def csv_text(rows: Iterable[Sequence[object]]) -> str:
-    """NaN becomes an empty cell, and text never becomes a spreadsheet's formula."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([_cell(value) for value in row] for row in rows)
-    return text.getvalue()
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, str):
-        return f"'{value}" if value.startswith(FORMULA_STARTS) else value
-    return "" if isinstance(value, float) and math.isnan(value) else value

@@ -3,16 +3,19 @@
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
-from control.errors import look_up
-from control.rig import Rig
+from control.errors import InputError, look_up
+from control.rig import Rig, load_rig
 from scenarios.studies.trials import Trial
+from sim.scenario import Scenario, load_scenario
 from sim.script import Episode
 from sim.world.motions import MOTIONS
 
 SUITE_VERSION = 1
 EPISODE_S = 10.0
+OWN_RIG = "your rig"
 PURSUITS = ("stop-and-go", "darting", "weaving")
 SUITE_MOTIONS = (*PURSUITS, "jump", "rest", "occlusion", "escape", "shaking")
 
@@ -40,15 +43,31 @@ class Case(NamedTuple):
     motion: str
     rig: SuiteRig
     seed: int
+    scenario: Scenario | None = None
+    """A user's own, whose name is then the motion."""
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it is a user's scenario. A case read back from the results knows only names."""
+        return self.motion not in MOTIONS
+
+    @property
+    def is_pursuit(self) -> bool:
+        """Whether it counts towards the pursuit error."""
+        return self.motion in PURSUITS or self.is_own
+
+    @property
+    def seconds(self) -> float:
+        """How long it lasts."""
+        return self.scenario.seconds if self.scenario else EPISODE_S
 
     def trial(self, first_seed: int, **parameters: object) -> Trial:
         """The episode, with its seed counted from the start of a range."""
-        episode = Episode(
-            MOTIONS[self.motion],
-            first_seed + self.seed,
-            self.rig.rig,
-            background=self.rig.background,
-        )
+        seed, rig = first_seed + self.seed, self.rig.rig
+        if self.scenario is not None:
+            episode = self.scenario.episode(seed, rig)
+        else:
+            episode = Episode(MOTIONS[self.motion], seed, rig, background=self.rig.background)
         return Trial(episode, self.rig.told, parameters)
 
 
@@ -76,18 +95,38 @@ SUITE_RIGS = (
 )
 
 
-def suite_rigs(own: Rig | None, typical_only: bool = False) -> Sequence[SuiteRig]:
-    """The suite's rigs, or in their place a user's, of which the controller is told the truth."""
-    if own is not None:
-        return [SuiteRig("your rig", own, own, typical=True)]
-    return [rig for rig in SUITE_RIGS if rig.typical or not typical_only]
+@dataclass(frozen=True)
+class Course:
+    """What a study plays: the suite or a part of it, on its rigs or a user's, or a scenario."""
+
+    motions: Sequence[str]
+    rigs: Sequence[SuiteRig]
+    own_rig: Rig | None
+    scenario: Scenario | None
+
+    def cases(self, seeds: Iterable[int]) -> list[Case]:
+        """Every combination that it holds."""
+        cases = suite_cases(self.motions, self.rigs, seeds)
+        return [case._replace(scenario=self.scenario) for case in cases]
 
 
-def suite_motions(names: Sequence[str]) -> list[str]:
-    """The named motions, or all of the suite's."""
-    for name in names:
+def choose_course(
+    motions: Sequence[str], typical_only: bool, rig_file: Path | None, scenario_file: Path | None
+) -> Course:
+    """The course that a command's flags ask for. Of a user's rig the controller knows the truth."""
+    scenario = load_scenario(scenario_file) if scenario_file else None
+    if scenario and (motions or typical_only):
+        raise InputError("a scenario has its own motion and rig: drop --motion and --typical-only")
+    for name in motions:
         look_up("motion", name, MOTIONS)
-    return list(dict.fromkeys(names or SUITE_MOTIONS))
+    own = load_rig(rig_file) if rig_file else scenario.rig if scenario else None
+    rigs = [rig for rig in SUITE_RIGS if rig.typical or not typical_only]
+    return Course(
+        [scenario.name] if scenario else list(dict.fromkeys(motions or SUITE_MOTIONS)),
+        [SuiteRig(OWN_RIG, own, own, typical=True)] if own else rigs,
+        own,
+        scenario,
+    )
 
 
 def suite_cases(

@@ -4,7 +4,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -16,7 +16,9 @@ from control.metrics import Trace, event_scores, following_scores
 from control.rig import Rig
 from control.rig_batch import RigBatch
 from sim.batch_engine import BatchEngine, play
+from sim.scenario import Scenario
 from sim.script import Episode
+from sim.world.motions import LEAD_IN_S
 
 if TYPE_CHECKING:
     from sim.oracle import TwinDetector
@@ -50,6 +52,13 @@ class Setup:
     detector: str = "ca-yolo"
     """Used only by the twin."""
 
+    @classmethod
+    def lasting(
+        cls, seconds: float, controller: str, engine: Engine = "batch", detector: str = "ca-yolo"
+    ) -> Self:
+        """The first move onto the target is not scored, unless that would leave too little."""
+        return cls(controller, seconds, LEAD_IN_S * (seconds >= 2 * LEAD_IN_S), engine, detector)
+
     def trials_per_task(self, fps: float) -> int:
         """How many trials to hand a worker at once."""
         if self.engine == "twin":
@@ -57,10 +66,12 @@ class Setup:
         return int(min(max(MOST_BATCH_FRAMES // (self.seconds * fps), 1), MOST_BATCH_EPISODES))
 
 
-def check_setup(setup: Setup) -> None:
+def check_setup(setup: Setup, scenario: Scenario | None = None) -> None:
     """Refuse a wrong detector before any work starts."""
     if setup.engine == "twin":
-        _detector(setup.detector)
+        detector = _detector(setup.detector)
+        if scenario is not None:
+            detector.check_knows(scenario.episode().target.label)
 
 
 def play_trials(setup: Setup, trials: Sequence[Trial]) -> list[Outcome]:
@@ -116,11 +127,9 @@ def _play_together(setup: Setup, kind: ControllerKind, trials: Sequence[Trial]) 
 def _play_in_twin(setup: Setup, episode: Episode, controller: Controller) -> tuple[Trace, Floats]:
     # Imported here, so that a worker of the batch engine starts without the image libraries.
     from scenarios.runs.twin_run import follow_in_twin, log_in_memory, trace_of
-    from sim.twin import Twin
-    from sim.world.scenes import shared_scene, usual_place
+    from sim.twin import Twin, scene_of
 
-    scene = shared_scene(usual_place(episode.target) if episode.background else "blank")
-    with Twin(episode, scene, setup.seconds) as twin:
+    with Twin(episode, scene_of(episode), setup.seconds) as twin:
         log = log_in_memory(twin, follow_in_twin(twin, _detector(setup.detector), controller))
     return trace_of(log, setup.scored_from_s), np.array([episode.event_s])
 

@@ -15,10 +15,9 @@ from control.controllers.registry import ControllerKind
 from control.errors import InputError
 from scenarios.runs.progress import progress_bar
 from scenarios.studies.playing import play_on_workers
-from scenarios.studies.suite import EPISODE_S, TUNING_SEEDS, Case
+from scenarios.studies.suite import TUNING_SEEDS, Case
 from scenarios.studies.trials import Outcome, Setup
 from scenarios.studies.workers import Workers
-from sim.world.motions import LEAD_IN_S
 
 # A fixed number, so that the result does not depend on the number of workers.
 TRIALS_PER_ROUND = 10
@@ -78,7 +77,7 @@ def tune(
         sampler = optuna.samplers.TPESampler(
             seed=seed, multivariate=True, constant_liar=True, n_startup_trials=30
         )
-    study, setup = optuna.create_study(sampler=sampler), Setup(kind.label, EPISODE_S, LEAD_IN_S)
+    study, setup = optuna.create_study(sampler=sampler), Setup.lasting(cases[0].seconds, kind.label)
 
     def costs_of(candidates: Sequence[Mapping[str, Any]]) -> list[float]:
         played = [case.trial(TUNING_SEEDS, **values) for values in candidates for case in cases]

@@ -13,7 +13,6 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution
 from control.controllers.names import controller_toml
 from control.controllers.registry import ControllerKind
 from control.errors import InputError
-from control.rig import load_rig
 from scenarios.reports.plots import colour_of, log_axis, new_figure
 from scenarios.reports.report import Report
 from scenarios.reports.table import Table, figure
@@ -25,7 +24,6 @@ from scenarios.studies.trials import Setup, check_setup
 from scenarios.studies.tuning import Tuning, cost_deg, span, tune, usual_space
 from scenarios.studies.workers import Workers
 from scenarios.sweeps.ranges import parse_ranges
-from sim.world.motions import LEAD_IN_S
 
 if TYPE_CHECKING:
     from scenarios.commands.tune import Tune
@@ -35,35 +33,26 @@ CHECKING_SEED_COUNT = 5
 
 def run_tuning(flags: "Tune") -> None:
     """Do what the flags ask, and write the results."""
-    own_rig = load_rig(flags.rig) if flags.rig else None
-    kind, rigs = ControllerKind(flags.controller), suite.suite_rigs(own_rig, flags.typical_only)
-    motions = suite.suite_motions(flags.motion)
-    space = _space(kind, flags.param)
-    batch = Setup(kind.label, suite.EPISODE_S, LEAD_IN_S)
+    course = suite.choose_course(flags.motion, flags.typical_only, flags.rig, flags.scenario)
+    kind, motions, scenario = ControllerKind(flags.controller), course.motions, course.scenario
+    space, tuning_cases = _space(kind, flags.param), course.cases(range(flags.seeds))
+    batch = Setup.lasting(tuning_cases[0].seconds, kind.label)
     twin = dataclasses.replace(batch, engine="twin", detector=flags.detector)
-    check_setup(twin)
-    folder = claim_folder(flags.out, "tune", flags, own_rig)
+    check_setup(twin, scenario if flags.twin_episodes else None)
+    folder = claim_folder(
+        flags.out, "tune", flags, course.own_rig, scenario=scenario and scenario.table
+    )
 
     twin_cases = [
-        suite.Case(motion, rigs[0], seed)
+        suite.Case(motion, course.rigs[0], seed, scenario)
         for seed, motion in zip(range(flags.twin_episodes), itertools.cycle(motions))
     ]
     checks = {
-        "batch engine, fresh seeds": (
-            batch,
-            suite.suite_cases(motions, rigs, range(CHECKING_SEED_COUNT)),
-        ),
+        "batch engine, fresh seeds": (batch, course.cases(range(CHECKING_SEED_COUNT))),
         f"twin with {flags.detector}, fresh seeds": (twin, twin_cases),
     }
     with Workers(flags.workers) as workers:
-        tuning = tune(
-            workers,
-            kind,
-            space,
-            suite.suite_cases(motions, rigs, range(flags.seeds)),
-            flags.trials,
-            flags.seed,
-        )
+        tuning = tune(workers, kind, space, tuning_cases, flags.trials, flags.seed)
         write_whole(
             folder / "controller.toml", controller_toml(kind.name, tuning.parameters, flags.trials)
         )
@@ -132,8 +121,8 @@ def _before_and_after(
 
 def _history(controller: str, costs_deg: Sequence[float]) -> Figure:
     drawing, (panel,) = new_figure(row_inches=3)
-    panel.plot(costs_deg, ".", color="0.6", markersize=3)
-    panel.plot(np.minimum.accumulate(costs_deg), color=colour_of(controller))
+    panel.plot(costs_deg, ".", color="0.6", markersize=3, label="trial")
+    panel.plot(np.minimum.accumulate(costs_deg), color=colour_of(controller), label="best so far")
     panel.set(xlabel="trial", ylabel="error (°)")
     log_axis(panel.yaxis)
     return drawing

@@ -31,6 +31,7 @@ def fingerprint(plan: Plan) -> dict[str, str]:
         "the settings": hashlib.sha256(repr((plan, kind.name, kind.values)).encode()).hexdigest(),
         "the controller's code or weights": _digest(_files_behind(kind.name)),
         "the detector's code or weights": _digest([*_files_behind(detector), *shipped]),
+        "the scenario's files": _digest(plan.scenario.files if plan.scenario else ()),
         "the product's version": f"{metadata.version('pantilt')} {code}",
     }
 

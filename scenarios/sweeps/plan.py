@@ -8,10 +8,12 @@ from typing import Any
 
 from control.errors import InputError
 from control.rig import Rig, changed_rig
-from scenarios.studies.results_table import csv_text, outcome_cells, outcome_columns
+from scenarios.reports.spreadsheet import csv_text
+from scenarios.studies.results_table import outcome_cells, outcome_columns
 from scenarios.studies.trials import Outcome, Setup, Trial, play_trials
 from scenarios.sweeps.ranges import Value, Values
 from sim.chance import uniform
+from sim.scenario import Scenario
 from sim.script import Episode
 from sim.world.motions import MOTIONS
 
@@ -32,6 +34,8 @@ class Plan:
     seeds: range
     random_settings: int
     """0 for the whole grid."""
+    scenario: Scenario | None = None
+    """If there is one, it is the only motion."""
 
     @property
     def settings(self) -> int:
@@ -97,7 +101,7 @@ class Plan:
             trials.append(
                 rig
                 if isinstance(rig, str)
-                else Trial(Episode(MOTIONS[motion], seed, rig), rig, setting)
+                else Trial(self._episode(motion, seed, rig), rig, setting)
             )
         played = iter(
             play_trials(self.setup, [trial for trial in trials if isinstance(trial, Trial)])
@@ -109,6 +113,11 @@ class Plan:
             [*label, *outcome_cells(outcome)]
             for label, outcome in zip(labels, outcomes, strict=True)
         )
+
+    def _episode(self, motion: str, seed: int, rig: Rig) -> Episode:
+        if self.scenario is not None:
+            return self.scenario.episode(seed, rig)
+        return Episode(MOTIONS[motion], seed, rig)
 
     def _rig(self, changes: Mapping[str, Value]) -> Rig | str:
         try:

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from control.arrays import Floats, Ints
 from control.errors import InputError
-from scenarios.reports.plots import colour_of, log_axis, new_figure
+from scenarios.reports.plots import colour_of, log_axis, name_places, new_figure
 from scenarios.reports.report import Report
 from scenarios.reports.table import Table, figure
 from scenarios.sweeps.plan import Plan
@@ -24,7 +24,7 @@ from scenarios.sweeps.ranges import Values
 SHOWN_SCORES = ("rms_error_deg", "travel_deg_s", "in_view_fraction", "unstable")
 ERROR, TRAVEL, IN_VIEW, UNSTABLE = range(4)
 LISTED_SETTINGS, MOST_MAPS, MOST_POINTS = 10, 6, 20_000
-MOST_GRID_CELLS, RANDOM_CELLS, MOST_TICKS = 100, 12, 8
+MOST_GRID_CELLS, RANDOM_CELLS, MOST_TICKS = 100, 12, 7
 STABILITY_COLOURS = ListedColormap(["#d9f0d3", "#fdb863", "#b2182b"])
 
 
@@ -158,9 +158,8 @@ def _least(shape: tuple[int, ...], cells: tuple[Ints, ...], values: Floats) -> F
 
 
 def _label(panel: Axes, side: str, scale: _Scale) -> None:
-    ticks = range(0, len(scale.labels), -(-len(scale.labels) // MOST_TICKS))
     axis = panel.xaxis if side == "x" else panel.yaxis
-    axis.set_ticks(ticks, [scale.labels[tick] for tick in ticks])
+    name_places(axis, scale.labels, MOST_TICKS)
     axis.set_label_text(scale.name)
 
 
@@ -170,7 +169,7 @@ def _profiles(plan: Plan, scales: list[_Scale], means: Floats) -> Figure:
     for panel, scale in zip(axes, scales, strict=False):
         errors_deg = _least((len(scale.labels),), (scale.cells,), means[:, ERROR])
         unstable = _least((len(scale.labels),), (scale.cells,), means[:, UNSTABLE]) > 0
-        panel.plot(errors_deg, ".-", color=colour_of(plan.setup.controller))
+        panel.plot(errors_deg, ".-", color=colour_of(plan.setup.controller), label="least error")
         if unstable.any():
             panel.plot(
                 np.flatnonzero(unstable),
@@ -200,10 +199,12 @@ def _maps(across: _Scale, up: _Scale, means: Floats) -> Figure:
     errors = left.imshow(
         _least(shape, cells, means[:, ERROR]), norm=LogNorm(), origin="lower", aspect="auto"
     )
+    errors.set_label("RMS error (°)")
     log_axis(drawing.colorbar(errors, label="RMS error (°)").ax.yaxis)
     regions = right.imshow(
         verdicts, STABILITY_COLOURS, vmin=-0.5, vmax=2.5, origin="lower", aspect="auto"
     )
+    regions.set_label("unstable episodes: 0 none, 1 some, 2 all")
     drawing.colorbar(regions, label="unstable episodes").set_ticks(
         [0, 1, 2], labels=["none", "some", "all"]
     )
@@ -234,7 +235,11 @@ def _trade_off(plan: Plan, means: Floats) -> Figure:
             label=label,
         )
     panel.plot(
-        front[:, TRAVEL], front[:, ERROR], color="black", linewidth=1, drawstyle="steps-post"
+        front[:, TRAVEL],
+        front[:, ERROR],
+        color="black",
+        drawstyle="steps-post",
+        label="best trade-off",
     )
     panel.set(xlabel="camera travel (°/s)", ylabel="RMS error (°)")
     log_axis(panel.yaxis)

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import filelock
 
@@ -48,7 +49,7 @@ class SweepStore:
 
 @contextmanager
 def open_store(
-    out: Path | None, flags: Settings, rig: Rig, fingerprint: Mapping[str, str]
+    out: Path | None, flags: Settings, rig: Rig, fingerprint: Mapping[str, str], **more: Any
 ) -> Iterator[SweepStore]:
     """Resume the sweep in the folder, or start it there.
 
@@ -61,7 +62,7 @@ def open_store(
     )
     folder = out or next(alike, None)
     if folder is None or (stored := _stored_fingerprint(folder)) is None:
-        folder = claim_folder(folder, "sweep", flags, rig, fingerprint=fingerprint)
+        folder = claim_folder(folder, "sweep", flags, rig, fingerprint=fingerprint, **more)
     elif changed := [what for what, digest in fingerprint.items() if stored.get(what) != digest]:
         raise InputError(
             f"cannot resume the sweep in {folder}: {' and '.join(changed)} changed; choose"

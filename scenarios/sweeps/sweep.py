@@ -8,25 +8,31 @@ from control.controllers.registry import ControllerKind
 from control.errors import InputError, look_up
 from control.rig import RIG_KEYS, load_rig, read_toml
 from scenarios.runs.progress import progress_bar
+from scenarios.studies.suite import EPISODE_S
 from scenarios.studies.trials import Setup, check_setup
 from scenarios.studies.workers import CRASH, Workers
 from scenarios.sweeps.fingerprint import fingerprint
 from scenarios.sweeps.plan import MOST_EPISODES, Plan
 from scenarios.sweeps.ranges import parse_ranges
 from scenarios.sweeps.store import open_store
-from sim.world.motions import LEAD_IN_S, MOTIONS
+from sim.scenario import Scenario, load_scenario
+from sim.world.motions import MOTIONS
 
 if TYPE_CHECKING:
     from scenarios.commands.sweep import Sweep
 
+USUAL_MOTION = "stop-and-go"
+
 
 def run_sweep(flags: "Sweep") -> None:
     """Do what the flags ask, and write the results."""
-    rig, plan = load_rig(flags.rig), _plan(flags)
+    scenario = load_scenario(flags.scenario) if flags.scenario else None
+    rig = scenario.rig if scenario and not flags.rig else load_rig(flags.rig)
+    plan = _plan(flags, scenario)
     digests = fingerprint(plan)
     with (
         Workers(flags.workers, flags.scheduler) as workers,
-        open_store(flags.out, flags, rig, digests) as store,
+        open_store(flags.out, flags, rig, digests, scenario=scenario and scenario.table) as store,
     ):
         starts = range(0, plan.episodes, plan.chunk_size)
         chunks = [range(start, min(start + plan.chunk_size, plan.episodes)) for start in starts]
@@ -50,7 +56,7 @@ def run_sweep(flags: "Sweep") -> None:
         write_report(plan, store.results_path)
 
 
-def _plan(flags: "Sweep") -> Plan:
+def _plan(flags: "Sweep", scenario: Scenario | None) -> Plan:
     kind, ranges = ControllerKind(flags.controller), parse_ranges(flags.param)
     rig_names = tuple(
         name for name in ranges if name in RIG_KEYS and name not in kind.parameter_names
@@ -62,24 +68,27 @@ def _plan(flags: "Sweep") -> Plan:
             raise InputError(
                 f"--param {name} needs a count, as in START:STOP:COUNT, unless --random is given"
             )
+    if scenario and flags.motion:
+        raise InputError("a scenario has its own motion, so leave out --motion")
     for motion in flags.motion:
         look_up("motion", motion, MOTIONS)
-    scored_from_s = LEAD_IN_S if flags.seconds >= 2 * LEAD_IN_S else 0.0
+    seconds = flags.seconds or (scenario.seconds if scenario else EPISODE_S)
     plan = Plan(
-        Setup(flags.controller, flags.seconds, scored_from_s, flags.engine, flags.detector),
-        read_toml(flags.rig) if flags.rig else {},
+        Setup.lasting(seconds, flags.controller, flags.engine, flags.detector),
+        read_toml(flags.rig) if flags.rig else scenario.rig_sections if scenario else {},
         ranges,
         rig_names,
-        tuple(dict.fromkeys(flags.motion)),
+        (scenario.name,) if scenario else tuple(dict.fromkeys(flags.motion or [USUAL_MOTION])),
         range(flags.seed, flags.seed + flags.seeds),
         flags.random,
+        scenario,
     )
     if plan.episodes > MOST_EPISODES:
         raise InputError(
             f"this sweep has {plan.episodes:,} episodes ({plan.settings:,} settings), and the"
             f" limit is {MOST_EPISODES:,}; use fewer values, or --random N"
         )
-    check_setup(plan.setup)
+    check_setup(plan.setup, scenario)
     return plan
 
 

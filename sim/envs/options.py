@@ -1,17 +1,19 @@
 """The keywords that every simulated environment takes, and the episodes that they describe."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field, InstanceOf, field_validator, model_validator
 
 from control.arrays import Floats
 from control.errors import look_up
 from control.rig import RIG_KEYS, Rig, changed_rig, load_rig, rig_table
 from control.settings import Settings
 from sim.envs.reward import Outcome, default_reward
+from sim.scenario import Scenario, load_scenario
 from sim.script import Episode
 from sim.world.motions import MOTIONS
 from sim.world.targets import TARGETS
@@ -24,6 +26,8 @@ SEED_LIMIT = 2**31
 class Options(Settings):
     """Keywords of `gymnasium.make` and `gymnasium.make_vec`."""
 
+    scenario: InstanceOf[Scenario] | None = None
+    """A scenario or its file, in place of `motion` and `target`. Its rig is the default."""
     rig: Rig = Rig()
     """A rig, or the path of a rig file."""
     motion: tuple[str, ...] = Field(
@@ -41,6 +45,16 @@ class Options(Settings):
     scene: str | Path | None = None
     """For rendered frames: indoor, outdoor or a panorama's file."""
     reward: Callable[[Outcome], Floats] = default_reward
+
+    @model_validator(mode="before")
+    @classmethod
+    def _load_scenario(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if given.get("scenario") is None:
+            return given
+        if given.keys() & {"motion", "target"}:
+            raise ValueError("a scenario has its own motion and target, so give neither")
+        scenario = load_scenario(given["scenario"])
+        return given | {"scenario": scenario, "rig": given.get("rig") or scenario.rig}
 
     @field_validator("rig", mode="before")
     @classmethod
@@ -87,6 +101,14 @@ class Options(Settings):
             rigs = [
                 changed_rig(table, dict(zip(self.randomise, row, strict=True)))
                 for row in draws.tolist()
+            ]
+        if self.scenario is not None:
+            staged = self.scenario.episode()
+            return [
+                replace(staged, seed=seed, rig=rig, background=background and staged.background)
+                for seed, rig, background in zip(
+                    seeds.tolist(), rigs, backgrounds.tolist(), strict=True
+                )
             ]
         return [
             Episode(MOTIONS[self.motion[motion]], seed, rig, self.target, background)

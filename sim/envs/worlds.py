@@ -18,8 +18,7 @@ from sim.batch_engine import BatchEngine
 from sim.envs.options import Options
 from sim.oracle import TwinDetector
 from sim.script import Episode
-from sim.twin import Twin
-from sim.world.scenes import BLANK, shared_scene, usual_place
+from sim.twin import Twin, scene_of
 
 ENDLESS_S = 1e9
 HOMING_S = 1.0
@@ -45,8 +44,7 @@ class World(Protocol):
 
 
 def _open_twin(episode: Episode, options: Options, mount: "_Puppet | None" = None) -> Twin:
-    place = options.scene or usual_place(episode.target)
-    return Twin(episode, shared_scene(place if episode.background else BLANK), ENDLESS_S, mount)
+    return Twin(episode, scene_of(episode, options.scene), ENDLESS_S, mount)
 
 
 class _Puppet:

@@ -66,6 +66,13 @@ class Motion:
     target: str
     starts_centred: bool = False
     """Whether the base is turned so that the camera starts on the target."""
+    exact: bool = False
+    """A user's own path. Any target takes its heights, and the base is never turned to it."""
+
+    @property
+    def aim_slack(self) -> float:
+        """How many half-views off centre the target may start before the base is turned to it."""
+        return np.inf if self.exact else 0.0 if self.starts_centred else 1.0
 
 
 def ease(progress: Floats) -> Floats:

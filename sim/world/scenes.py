@@ -6,7 +6,7 @@ targets to move in. Beyond that, and to the sides, props clutter the view and hi
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from control.errors import unknown_name
 from sim.world import props
 from sim.world.light import LIGHTS, Light
 from sim.world.meshes import Material, Part, box, moved, sheet
+from sim.world.occluders import Occluder
 from sim.world.sky import painted_sky, read_panorama
 from sim.world.targets import Target
 
@@ -130,6 +131,20 @@ def make_scene(place: str | Path, seed: int, light: Light = LIGHTS["day"]) -> Sc
 
 
 @functools.cache
-def shared_scene(place: str | Path) -> Scene:
+def shared_scene(place: str | Path, light: str = "day") -> Scene:
     """One scene of a place for many episodes, so that its still world is drawn only once."""
-    return make_scene(place, seed=0)
+    return make_scene(place, 0, LIGHTS[light])
+
+
+@functools.lru_cache(maxsize=3)
+def furnished(scene: Scene, occluders: tuple[Occluder, ...], props: bool) -> Scene:
+    """The scene with the occluders, and with or without its own props."""
+    if props and not occluders:
+        return scene
+    boxes = [
+        box(each.size_m, (0, 0, 0), Material(each.colour, "planks")).moved(
+            each.centre_m, each.yaw_deg
+        )
+        for each in occluders
+    ]
+    return replace(scene, props=[*(scene.props if props else ()), *boxes])

@@ -1,0 +1,92 @@
+"""A CSV file of numbers as people and spreadsheets save it: servo logs, paths and run logs."""
+
+import csv
+import math
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from control.arrays import Flags, Floats
+from control.errors import InputError
+from control.text_file import read_text
+
+DELIMITERS = (",", ";", "\t")
+# A spreadsheet's #N/A or #DIV/0! is no comment.
+COMMENT = re.compile(r"#(?![A-Z][A-Z/0]+[!?]?$)")
+SWITCH_WORDS = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0, "yes": 1.0, "no": 0.0}
+SPELLINGS = str.maketrans({"°": "deg", "µ": "u", "μ": "u"})
+
+Rows = list[tuple[int, list[str]]]
+"""The cells of each row, with its line number."""
+
+
+@dataclass(frozen=True)
+class NumberTable:
+    """The rows of data, without titles, comments and repeated headers."""
+
+    path: Path
+    header: list[str]
+    """In lower case, with `Angle (°)` as `angle_deg`. Empty if the file has none."""
+    rows: Rows
+
+    def column(self, index: int, name: str) -> Floats:
+        """A column's numbers. `name` is for the error."""
+        return np.array([self._number(row, index, name) for row in self.rows])
+
+    def refuse(self, wrong: Flags, reason: str) -> None:
+        """Name the line of the first row that is flagged, if any is."""
+        if wrong.any():
+            raise InputError(f"{self.path}, line {self.rows[int(wrong.argmax())][0]}: {reason}")
+
+    def _number(self, row: tuple[int, list[str]], index: int, name: str) -> float:
+        line, cells = row
+        cell = cells[index] if index < len(cells) else ""
+        if not math.isfinite(value := _parse(cell)):
+            raise InputError(f"{self.path}, line {line}: {name} is {cell!r}, not a plain number")
+        return value
+
+
+def read_table(path: Path, known_names: Collection[str], largest_mb: int) -> NumberTable:
+    """The header is the row above the numbers that has the most known names."""
+    rows = _split(read_text(path, largest_mb), path)
+    first = next((at for at, (_, cells) in enumerate(rows) if _is_data(cells)), len(rows))
+    above = [_column_names(cells) for _, cells in rows[:first]]
+    header = max(above, key=lambda names: len(set(known_names) & set(names)), default=[])
+    data = [
+        (line, cells)
+        for line, cells in rows[first:]
+        if not COMMENT.match(cells[0]) and (_is_data(cells) or _column_names(cells) != header)
+    ]
+    return NumberTable(path, header, data)
+
+
+def _split(text: str, path: Path) -> Rows:
+    """The rows that hold anything, cut at the delimiter that a row in the middle has."""
+    lines = [line for line in text.splitlines() if any(map(str.isdigit, line))] or [""]
+    sample = lines[len(lines) // 2]
+    # A comma comes last, since beside another delimiter it is a decimal comma.
+    delimiter = next((mark for mark in reversed(DELIMITERS) if mark in sample), " ")
+    reader = csv.reader(text.splitlines(), delimiter=delimiter, skipinitialspace=True)
+    try:
+        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}") from None
+    return [(line, cells) for line, cells in rows if any(cells)]
+
+
+def _column_names(cells: list[str]) -> list[str]:
+    return ["_".join(re.findall(r"[^\W_]+", cell.lower().translate(SPELLINGS))) for cell in cells]
+
+
+def _is_data(cells: list[str]) -> bool:
+    return sum(math.isfinite(_parse(cell)) for cell in cells) >= 2
+
+
+def _parse(cell: str) -> float:
+    try:
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return SWITCH_WORDS.get(cell.lower(), math.nan)

@@ -1,0 +1,142 @@
+"""The keys of a scenario file, each with its limits."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from PIL import ImageColor
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from control.errors import look_up
+from control.settings import Settings
+from sim.world.light import LIGHTS
+from sim.world.motions import MOTIONS
+from sim.world.targets import TARGETS
+
+SCENARIO_FORMAT_VERSION = 1
+LONGEST_SCENARIO_S = 3600.0
+MOST_TARGETS, MOST_OCCLUDERS = 50, 200
+FARTHEST_M, LARGEST_M = 350.0, 50.0
+PATH_KEYS = ("motion", "waypoints", "path")
+
+
+def _colour(given: Any) -> Any:
+    if isinstance(given, str):
+        return tuple(level / 255 for level in ImageColor.getrgb(given.strip())[:3])
+    return given
+
+
+def _name_in(kind: str, table: dict[str, Any]) -> AfterValidator:
+    def known(name: str) -> str:
+        look_up(kind, name := name.strip().lower(), table)
+        return name
+
+    return AfterValidator(known)
+
+
+def _exactly(*counts: int, meaning: str) -> BeforeValidator:
+    """pydantic's own words for a list of the wrong length do not say what it should hold."""
+
+    def counted(given: Any) -> Any:
+        values = list(given) if isinstance(given, list | tuple | np.ndarray) else [given]
+        if len(values) not in counts or any(isinstance(value, bool) for value in values):
+            raise ValueError(f"should be {meaning}, not {given!r}")
+        return values
+
+    return BeforeValidator(counted)
+
+
+Level = Annotated[float, Field(ge=0, le=1)]
+Paint = Annotated[
+    tuple[Level, Level, Level],
+    _exactly(3, meaning='a name, "#rrggbb" or [red, green, blue] from 0 to 1'),
+    BeforeValidator(_colour),
+]
+Side = Annotated[float, Field(ge=0.001, le=LARGEST_M)]
+Distance = Annotated[float, Field(ge=-FARTHEST_M, le=FARTHEST_M)]
+Size = Annotated[
+    tuple[Side, ...], _exactly(1, 3, meaning="the longest side, or [length, width, height]")
+]
+Waypoint = Annotated[
+    tuple[float, ...],
+    _exactly(3, 4, meaning="[time_s, ahead_m, left_m] or [time_s, ahead_m, left_m, height_m]"),
+]
+# Windows' separator, which other systems would take as part of the name.
+File = Annotated[Path, AfterValidator(lambda path: Path(str(path).replace("\\", "/")))]
+
+
+class TargetKeys(Settings):
+    """A `[[target]]` section."""
+
+    kind: Annotated[str, _name_in("kind", TARGETS)] | None = None
+    mesh: File | None = None
+    up: Literal["y", "z"] | None = None
+    """The mesh's upward axis. The default is y for glTF, whose standard says so, and else z."""
+    label: str | None = Field(default=None, min_length=1, max_length=100)
+    size_m: Size | None = None
+    paint: Paint | None = None
+    trim: Paint | None = None
+    subject: bool = False
+    motion: Annotated[str, _name_in("motion", MOTIONS)] | None = None
+    waypoints: tuple[Waypoint, ...] | None = None
+    path: File | None = None
+    turn_deg: float = Field(default=0.0, ge=-360, le=360)
+    """Swings the whole path to the left about the camera."""
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        given = [key for key in PATH_KEYS if getattr(self, key) is not None]
+        if len(given) != 1:
+            found = f", not {' and '.join(given)}" if given else ""
+            raise ValueError(f"give one of motion, waypoints and path{found}")
+        if self.kind is None and self.mesh is None and self.motion is None:
+            raise ValueError(f"give a mesh, or a kind: {', '.join(TARGETS)}")
+        if self.up and self.mesh is None:
+            raise ValueError("up is for a mesh, and none is given")
+        return self
+
+
+class OccluderKeys(Settings):
+    """An `[[occluder]]` section."""
+
+    at_m: Annotated[
+        tuple[Distance, ...],
+        _exactly(2, 3, meaning="[ahead_m, left_m] or [ahead_m, left_m, height_m]"),
+    ]
+    size_m: Annotated[tuple[Side, Side, Side], _exactly(3, meaning="[depth, width, height]")]
+    yaw_deg: float = Field(default=0.0, ge=-360, le=360)
+    paint: Paint = (0.75, 0.58, 0.38)
+
+
+Section = dict[str, Any]
+
+
+class ScenarioKeys(Settings):
+    """The top of the file. The sections are checked by themselves, so that an error counts them."""
+
+    format_version: int = Field(default=1, ge=1, le=SCENARIO_FORMAT_VERSION)
+    seconds: float | None = Field(default=None, ge=0.1, le=LONGEST_SCENARIO_S)
+    scene: str | None = None
+    light: Annotated[str, _name_in("light", LIGHTS)] = "day"
+    props: bool = True
+    rig: File | None = None
+    camera: Section = Field(default_factory=dict)
+    pan: Section = Field(default_factory=dict)
+    tilt: Section = Field(default_factory=dict)
+    target: tuple[Section, ...] = ()
+    occluder: tuple[Section, ...] = ()
+
+    @field_validator("target", "occluder", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, given: Any) -> Any:
+        return [given] if isinstance(given, dict) else given
+
+    @model_validator(mode="after")
+    def _has_a_fit_cast(self) -> Self:
+        if not self.target:
+            raise ValueError("it needs a [[target]] section")
+        if len(self.target) > MOST_TARGETS or len(self.occluder) > MOST_OCCLUDERS:
+            raise ValueError(
+                f"the limits are {MOST_TARGETS} targets and {MOST_OCCLUDERS} occluders"
+            )
+        return self

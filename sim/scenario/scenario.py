@@ -1,0 +1,193 @@
+"""Turns a scenario's keys into episodes."""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path as FilePath
+from typing import Any
+
+import numpy as np
+
+from control.arrays import Floats
+from control.errors import InputError
+from control.rig import Rig, load_rig, read_toml, rig_table
+from sim.scenario.keys import (
+    LARGEST_M,
+    LONGEST_SCENARIO_S,
+    OccluderKeys,
+    ScenarioKeys,
+    TargetKeys,
+)
+from sim.scenario.mesh_file import read_shape
+from sim.scenario.routes import read_route, route_through
+from sim.script import Actor, Episode, Staging
+from sim.world.motions import MOTIONS, Draws, Motion, Path
+from sim.world.occluders import Occluder
+from sim.world.targets import TARGETS, Target
+
+USUAL_S = 10.0
+RIG_SECTIONS = ("camera", "pan", "tilt")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scenario:
+    """Checked, and with every file that it names read in."""
+
+    name: str
+    seconds: float
+    rig: Rig
+    motion: Motion
+    """The subject's."""
+    staging: Staging
+    table: Mapping[str, Any]
+    """Its keys with their defaults filled in, and the rig's sections as they were written."""
+    files: tuple[FilePath, ...]
+    """The paths, meshes and panorama that it was made from."""
+
+    def episode(self, seed: int = 0, rig: Rig | None = None) -> Episode:
+        """The seed draws the noise, and the paths that come from presets."""
+        background = self.staging.place != "blank"
+        return Episode(self.motion, seed, rig or self.rig, None, background, self.staging)
+
+    @property
+    def rig_sections(self) -> dict[str, Any]:
+        """The rig as a rig file would have it."""
+        return {name: self.table[name] for name in RIG_SECTIONS}
+
+    def __repr__(self) -> str:
+        return f"Scenario({self.name!r}, {self.table!r})"
+
+
+def load_scenario(source: Scenario | FilePath | str) -> Scenario:
+    """The scenario in a TOML file, beside which the files that it names are looked for."""
+    if isinstance(source, Scenario):
+        return source
+    path = FilePath(source)
+    return _build(read_toml(path), path.name, path.parent, f"scenario file {path}")
+
+
+def make_scenario(name: str = "scenario", **keys: Any) -> Scenario:
+    """A scenario from a file's keys. `target` and `occluder` are lists of dicts."""
+    if isinstance(keys.get("rig"), Rig):
+        keys = _laid_over(rig_table(keys.pop("rig")), keys)
+    return _build(keys, name, FilePath(), name)
+
+
+def _build(given: Mapping[str, Any], name: str, folder: FilePath, source: str) -> Scenario:
+    keys = ScenarioKeys.parse(given, source)
+    table = keys.model_dump(mode="json", exclude={"target", "occluder", "rig"})
+    with _blaming(source):
+        if keys.rig:
+            load_rig(folder / keys.rig)
+            table = _laid_over(read_toml(folder / keys.rig), table)
+        place = _place(keys.scene, folder)
+    rig = Rig.parse({section: table[section] for section in RIG_SECTIONS}, source)
+
+    targets = [
+        TargetKeys.parse(section, f"{source}, target {number}")
+        for number, section in enumerate(keys.target, start=1)
+    ]
+    occluders = [
+        OccluderKeys.parse(section, f"{source}, occluder {number}")
+        for number, section in enumerate(keys.occluder, start=1)
+    ]
+    if sum(target.subject for target in targets) > 1:
+        raise InputError(f"{source}: only one target can have subject = true")
+    actors: list[Actor] = []
+    ends_s = []
+    for number, target in enumerate(targets, start=1):
+        with _blaming(f"{source}, target {number}"):
+            actor, end_s = _actor(target, folder, rig)
+        actors.insert(0 if target.subject else len(actors), actor)
+        ends_s.append(end_s)
+
+    seconds = keys.seconds or max(ends_s) or USUAL_S
+    if not 0.1 <= seconds <= LONGEST_SCENARIO_S:
+        raise InputError(
+            f"{source}: its paths last {seconds:g} s; check the unit of their times, or set"
+            f" seconds, up to {LONGEST_SCENARIO_S:g}"
+        )
+    table |= {
+        "seconds": seconds,
+        "target": [each.model_dump(mode="json", exclude_none=True) for each in targets],
+        "occluder": [each.model_dump(mode="json") for each in occluders],
+    }
+    files = [folder / file for each in targets for file in (each.path, each.mesh) if file]
+    files += [place] if isinstance(place, FilePath) else []
+    subject, *others = actors
+    boxes = tuple(map(_occluder, occluders))
+    staging = Staging(subject.target, tuple(others), boxes, place, keys.light, keys.props)
+    return Scenario(name, seconds, rig, subject.motion, staging, table, tuple(files))
+
+
+@contextmanager
+def _blaming(source: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+
+
+def _laid_over(rig: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, Any]:
+    return {**keys, **{name: rig.get(name, {}) | keys.get(name, {}) for name in RIG_SECTIONS}}
+
+
+def _place(scene: str | None, folder: FilePath) -> str | FilePath | None:
+    from sim.world.scenes import BLANK, PLACES, make_scene
+
+    if scene is None or scene.strip().lower() in (*PLACES, BLANK):
+        return scene and scene.strip().lower()
+    panorama = folder / scene.replace("\\", "/")
+    make_scene(panorama if panorama.suffix else FilePath(scene), seed=0)
+    return panorama.resolve()
+
+
+def _actor(keys: TargetKeys, folder: FilePath, rig: Rig) -> tuple[Actor, float]:
+    """Also when its path ends."""
+    target = _target(keys, folder)
+    if keys.motion:
+        motion, end_s = MOTIONS[keys.motion], USUAL_S
+    else:
+        route = (
+            read_route(folder / keys.path, target, rig.camera.height_m)
+            if keys.path
+            else route_through(keys.waypoints or (), target)
+        )
+        motion, end_s = Motion(route, target.label, exact=True), route.seconds
+    if keys.turn_deg:
+        motion = replace(motion, path=functools.partial(_turned, motion.path, keys.turn_deg))
+    return Actor(target, motion), end_s
+
+
+def _turned(
+    path: Callable[[Draws, Floats], Path], turn_deg: float, draws: Draws, time_s: Floats
+) -> Path:
+    straight = path(draws, time_s)
+    return straight._replace(azimuth_deg=straight.azimuth_deg + turn_deg)
+
+
+def _target(keys: TargetKeys, folder: FilePath) -> Target:
+    usual = TARGETS[keys.kind or (MOTIONS[keys.motion].target if keys.motion else "agv")]
+    label, shape, size_m = usual.label, usual.shape, np.array(usual.size_m)
+    if keys.mesh:
+        shape = own = read_shape(folder / keys.mesh, keys.up, repainted=keys.paint is not None)
+        label, size_m = keys.kind or keys.mesh.stem, own.size
+    if keys.size_m:
+        size_m = np.multiply(keys.size_m, size_m / size_m.max() if len(keys.size_m) == 1 else 1)
+    elif size_m.max() > LARGEST_M:
+        raise InputError(f"the mesh is {size_m.max():g} m long if its unit is m; give size_m")
+    return replace(
+        usual,
+        label=keys.label or label,
+        size_m=tuple(size_m.tolist()),
+        shape=shape,
+        paint=keys.paint or usual.paint,
+        trim=keys.trim or usual.trim,
+    )
+
+
+def _occluder(keys: OccluderKeys) -> Occluder:
+    ahead_m, left_m, height_m = (*keys.at_m, 0.0)[:3]
+    centre_m = ahead_m, left_m, height_m + keys.size_m[2] / 2
+    return Occluder(centre_m, keys.size_m, keys.yaw_deg, keys.paint)
