@@ -32,21 +32,22 @@ class NumberTable:
     """In lower case, with `Angle (°)` as `angle_deg`. Empty if the file has none."""
     rows: Rows
 
-    def column(self, index: int, name: str) -> Floats:
-        """A column's numbers. `name` is for the error."""
-        return np.array([self._number(row, index, name) for row in self.rows])
+    def column(self, index: int, name: str, may_be_empty: bool = False) -> Floats:
+        """A column's numbers, with NaN for an empty cell. `name` is for the error."""
+        cells = [row[index] if index < len(row) else "" for _, row in self.rows]
+        values = np.array([_parse(cell) for cell in cells])
+        for row in np.flatnonzero(~np.isfinite(values)).tolist():
+            if cells[row] or not may_be_empty:
+                self._refuse_row(row, f"{name} is {cells[row]!r}, not a plain number")
+        return values
 
     def refuse(self, wrong: Flags, reason: str) -> None:
         """Name the line of the first row that is flagged, if any is."""
         if wrong.any():
-            raise InputError(f"{self.path}, line {self.rows[int(wrong.argmax())][0]}: {reason}")
+            self._refuse_row(int(wrong.argmax()), reason)
 
-    def _number(self, row: tuple[int, list[str]], index: int, name: str) -> float:
-        line, cells = row
-        cell = cells[index] if index < len(cells) else ""
-        if not math.isfinite(value := _parse(cell)):
-            raise InputError(f"{self.path}, line {line}: {name} is {cell!r}, not a plain number")
-        return value
+    def _refuse_row(self, row: int, reason: str) -> None:
+        raise InputError(f"{self.path}, line {self.rows[row][0]}: {reason}")
 
 
 def read_table(path: Path, known_names: Collection[str], largest_mb: int) -> NumberTable:

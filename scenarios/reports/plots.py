@@ -87,7 +87,7 @@ def legend_above(panel: Axes) -> None:
     """The panel's legend over its whole figure, which grows to fit names of any length."""
     handles: Any = panel.containers or panel.lines
     names = [textwrap.fill(str(each.get_label()), LEGEND_CHARACTERS - 20) for each in handles]
-    columns = max(LEGEND_CHARACTERS // (max(map(len, names), default=0) + 6), 1)
+    columns = max(LEGEND_CHARACTERS // (max(map(len, names), default=0) + 9), 1)
     lines = -(-sum(name.count("\n") + 1 for name in names) // columns)
     figure = cast(Figure, panel.figure)
     figure.set_figheight(figure.get_figheight() + lines * LEGEND_LINE_INCHES)

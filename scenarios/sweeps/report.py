@@ -37,8 +37,8 @@ class _Scale:
     cells: Ints
 
 
-def write_report(plan: Plan, results_path: Path) -> None:
-    """Write `report.html` beside the results, and print its tables."""
+def write_report(plan: Plan, results_path: Path, folder: Path) -> None:
+    """Write `report.html` into the folder, and print its tables."""
     means, failures = _setting_means(plan, results_path)
     played = np.flatnonzero(np.isfinite(means[:, ERROR]))
     if not len(played):
@@ -88,13 +88,13 @@ def write_report(plan: Plan, results_path: Path) -> None:
         _trade_off(plan, means[played]),
         "No setting has both less error and less travel than one on the line.",
     )
-    report.save(results_path.parent)
+    report.save(folder)
 
 
 def _setting_means(plan: Plan, results_path: Path) -> tuple[Floats, Counter[str]]:
     """NaN for a setting with a failed episode. The rows are read one at a time."""
     means, failures = np.zeros((plan.settings, len(SHOWN_SCORES))), Counter[str]()
-    with results_path.open(encoding="utf-8", newline="") as file:
+    with results_path.open(encoding="utf-8-sig", newline="") as file:
         for number, row in enumerate(csv.DictReader(file)):
             means[number // plan.episodes_per_setting] += [
                 float(row[name] or "nan") for name in SHOWN_SCORES

@@ -53,7 +53,7 @@ def run_sweep(flags: "Sweep") -> None:
 
         from scenarios.sweeps.report import write_report  # Not at the top, for the workers' sake.
 
-        write_report(plan, store.results_path)
+        write_report(plan, store.results_path, store.folder)
 
 
 def _plan(flags: "Sweep", scenario: Scenario | None) -> Plan:

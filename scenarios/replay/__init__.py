@@ -1,0 +1,1 @@
+"""`pantilt replay`: stored runs read back, redrawn, and played again under other controllers."""
