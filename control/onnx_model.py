@@ -1,4 +1,4 @@
-"""Opens the ONNX files that the product writes: detectors' weights and trained policies."""
+"""Opens ONNX files: detectors, the small matching networks and trained policies."""
 
 import os
 from pathlib import Path
@@ -7,13 +7,8 @@ from typing import Any
 from control.errors import InputError
 
 
-def open_onnx(
-    path: Path, what: str, newest_version: int, keys: tuple[str, ...], threads: int
-) -> tuple[Any, list[str]]:
-    """An inference session, and the values of the given metadata keys.
-
-    `what` says what the file should be, for the error.
-    """
+def open_session(path: Path, what: str, threads: int) -> tuple[Any, dict[str, str]]:
+    """An inference session, and the file's metadata. `what` says what it should be."""
     # Read when the library loads. The product makes no connection that its user did not ask for.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
@@ -27,12 +22,28 @@ def open_onnx(
     options.add_session_config_entry("session.force_spinning_stop", "1")
     try:
         session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
-        metadata = session.get_modelmeta().custom_metadata_map
-        version, values = int(metadata["format_version"]), [metadata[key] for key in keys]
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except Exception:  # ONNX Runtime's errors share no narrower base class.
         raise InputError(f"{path} is not {what}") from None
-    if version > newest_version:
+    return session, session.get_modelmeta().custom_metadata_map
+
+
+def check_version(path: Path, what: str, metadata: dict[str, str], newest_version: int) -> None:
+    """Refuse a file that this product did not write, or that a later release did."""
+    version = metadata.get("format_version", "")
+    if not version.isdecimal():
+        raise InputError(f"{path} is not {what}")
+    if int(version) > newest_version:
         raise InputError(f"{path} has format version {version}, from a later release")
-    return session, values
+
+
+def open_onnx(
+    path: Path, what: str, newest_version: int, keys: tuple[str, ...], threads: int
+) -> tuple[Any, list[str]]:
+    """A session for a file that this product wrote, and the values of the given metadata keys."""
+    session, metadata = open_session(path, what, threads)
+    check_version(path, what, metadata, newest_version)
+    if set(keys) - metadata.keys():
+        raise InputError(f"{path} is not {what}")
+    return session, [metadata[key] for key in keys]

@@ -32,6 +32,11 @@ class Detections:
         labels = list(itertools.compress(self.labels, wanted))
         return Detections(self.boxes_px[wanted], self.confidences[wanted], labels)
 
+    def overlaps(self, other: "Detections") -> Floats:
+        """(own, other's) IoU, which is 0 between objects of different labels."""
+        alike = np.array(self.labels, str)[:, None] == np.array(other.labels, str)
+        return alike * box_overlaps(self.boxes_px[:, None], other.boxes_px)
+
 
 class Detector(Protocol):
     """Finds objects in whole frames. Choosing one to follow is another step's job."""

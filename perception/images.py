@@ -1,4 +1,4 @@
-"""Reading image files as RGB arrays."""
+"""Reading, writing and shrinking images, as RGB arrays."""
 
 from pathlib import Path
 from typing import cast
@@ -10,21 +10,47 @@ from control.arrays import Image
 from control.errors import InputError
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+# Full colour resolution, since a far drone is only a few pixels high.
+JPEG_OPTIONS = (
+    *(cv2.IMWRITE_JPEG_QUALITY, 96),
+    *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
+)
 
 
-def read_image(path: Path) -> Image:
-    """The file as upright 8-bit RGB, whatever its depth and channels."""
+def read_image(path: Path, upright: bool = True) -> Image:
+    """The file as 8-bit RGB, whatever its depth and channels, and turned as its EXIF tag says."""
     # Decoded from bytes, since OpenCV cannot open non-ASCII paths on Windows.
     encoded = np.fromfile(path, np.uint8)
-    image = cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB) if encoded.size else None
+    flags = cv2.IMREAD_COLOR_RGB | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
+    try:
+        image = cv2.imdecode(encoded, flags)
+    except cv2.error:
+        image = None
     if image is None:
         raise InputError(f"{path} is not an image that can be read (JPEG, PNG, BMP, TIFF or WebP)")
     return cast(Image, image)
 
 
-def images_in(folder: Path) -> list[Path]:
-    """The folder's image files, in order of name."""
-    paths = sorted(path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES)
+def write_jpeg(path: Path, image: Image) -> None:
+    """Write an RGB image at a quality fit to train on."""
+    cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), JPEG_OPTIONS)[1].tofile(path)
+
+
+def images_in(folder: Path, deep: bool = False) -> list[Path]:
+    """The folder's image files in order of name, and with `deep` those of its sub-folders."""
+    # Hidden files are left out: macOS puts a `._NAME.jpg` that is no image beside each photo.
+    paths = sorted(
+        path
+        for path in (folder.rglob("*") if deep else folder.iterdir())
+        if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
+    )
     if not paths:
         raise InputError(f"{folder} holds no images")
     return paths
+
+
+def resized(image: Image, zoom: float) -> Image:
+    """The image at another scale, and at least a pixel each way."""
+    size_px = np.maximum(np.rint(np.multiply(image.shape[1::-1], zoom)), 1).astype(int)
+    method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
+    return cast(Image, cv2.resize(image, size_px.tolist(), interpolation=method))

@@ -17,12 +17,18 @@ COMMANDS = {
     "compare": ("commands.compare:Compare", "rank controllers on a fixed suite"),
     "sweep": ("commands.sweep:Sweep", "try many controller and rig settings"),
     "tune": ("commands.tune:Tune", "find a controller's best parameters"),
+    "play": ("commands.play:Play", "run controllers on your own scenario file"),
     "view": ("commands.view:View", "watch and tune the loop in a browser"),
     "replay": ("commands.replay:Replay", "redraw a run, or try another controller on it"),
     "track": ("commands.track:Track", "track objects in a video, and draw their paths"),
     "bench": ("commands.bench:Bench", "time the twin beside stock PyBullet"),
     "dataset": ("commands.dataset:Dataset", "make labelled images from the twin"),
-    "train": ("commands.train:Train", "train CA-YOLO"),
+    "train": ("commands.train:Train", "train a detector, or fine-tune a shipped one"),
+    "train-matcher": ("commands.train_matcher:TrainMatcher", "train identities or SuperPoint"),
+    "detect": ("commands.detect:Detect", "find objects in an image, a folder or a video"),
+    "evaluate": ("commands.evaluate:Evaluate", "score a detector on labelled images"),
+    "label": ("commands.label:Label", "turn videos into a model-labelled data set"),
+    "export": ("commands.export:Export", "write a detector as ONNX, or as LiteRT for phones"),
 }
 
 
@@ -32,7 +38,7 @@ def main(arguments: list[str] | None = None) -> None:
     if name in ("-h", "--help"):
         print("usage: pantilt COMMAND [--help]\n\nA testbed for pan-tilt camera tracking.\n")
         for command, (_, summary) in COMMANDS.items():
-            print(f"  {command:<10} {summary}")
+            print(f"  {command:<14} {summary}")
     elif name == "--version":
         print(metadata.version("pantilt"))
     elif name in COMMANDS:

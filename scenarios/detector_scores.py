@@ -8,11 +8,10 @@ from matplotlib.figure import Figure
 from pydantic import Field
 
 from control.arrays import Flags
-from perception.ca_yolo import SHIPPED_WEIGHTS, CaYoloDetector
-from perception.detections import Detections, box_overlaps
-from perception.images import read_image
-from perception.training.dataset import Sample, read_samples
-from perception.training.scoring import Scored, average_precisions
+from perception.datasets.formats import open_dataset
+from perception.datasets.scoring import SCORING_CONFIDENCE, Scored, detection_scores, score_detector
+from perception.detections import Detections, Detector
+from perception.detectors import make_detector
 from scenarios.flags import Command, Seed, run_command
 from scenarios.reports.plots import new_figure
 from scenarios.reports.report import Report
@@ -21,9 +20,11 @@ from scenarios.runs.folder import claim_folder, write_summary
 from scenarios.runs.progress import with_progress
 from sim.labelled_frames import SCORED_RANGES_M, LabelledFrame, Ranges, labelled_frames
 
+NEAR_M = {label: SCORED_RANGES_M[label] for label in ("agv", "uav")}
 FAR_M = {"agv": (2.0, 30.0), "uav": (2.0, 30.0)}
 DISTANCE_EDGES_M = np.arange(2, 31, 4)
-SCORING_CONFIDENCE, RECALL_CONFIDENCE = 0.003, 0.25
+RECALL_CONFIDENCE = 0.25
+SHOWN = ("map50", "map50_95", "small_map50", "small_map50_95")
 # Data sets number their splits 0 and 1, so these scenes are in none of them.
 SCORING_SPLIT = 2
 
@@ -37,24 +38,21 @@ class DetectorScores(Command):
     frames: int = Field(default=12, ge=1, le=10_000)
     """Of each scene, for the mAP and again for the recall."""
     photos: Path | None = None
-    """A data set in the YOLO layout, whose val split is scored too."""
+    """A data set whose val split is scored too."""
     seed: Seed = 0
     out: Path | None = None
     """The folder for the results. The default is a new one under results/runs."""
 
     def run(self) -> None:
-        detector = CaYoloDetector(self.weights or SHIPPED_WEIGHTS, SCORING_CONFIDENCE)
-        photos = read_samples(self.photos, "val", detector.labels) if self.photos else []
+        detector = make_detector(str(self.weights or "ca-yolo"), confidence=SCORING_CONFIDENCE)
+        photos = open_dataset(self.photos, "val").samples if self.photos else []
         folder = claim_folder(self.out, "detector-scores", self)
 
-        near = [_scored(frame, detector) for frame in _frames(self, SCORED_RANGES_M, "mAP")]
-        scores = {"twin": {"images": len(near), **average_precisions(near)}}
+        near = [_scored(frame, detector) for frame in _frames(self, NEAR_M, "mAP")]
+        scores = {"twin": {"images": len(near), **detection_scores(near)}}
         if photos:
-            scored = [
-                _scored_photo(sample, detector)
-                for sample in with_progress(photos, "photos", len(photos))
-            ]
-            scores["photos"] = {"images": len(scored), **average_precisions(scored)}
+            scored = score_detector(detector, with_progress(photos, "photos", len(photos)))
+            scores["photos"] = {"images": len(photos), **scored}
         outcomes = [
             outcome
             for frame in _frames(self, FAR_M, "recall")
@@ -81,7 +79,7 @@ class DetectorScores(Command):
         )
         columns = ["Data", "Images", "mAP50", "mAP50-95", "Small mAP50", "Small mAP50-95"]
         rows = [
-            [name, *(figure(value, 0 if key == "images" else 3) for key, value in row.items())]
+            [name, figure(row["images"], 0), *(figure(row[key], 3) for key in SHOWN)]
             for name, row in scores.items()
         ]
         report.table(Table(columns, rows))
@@ -100,23 +98,14 @@ def _frames(flags: DetectorScores, ranges_m: Ranges, title: str) -> Iterator[Lab
         )
 
 
-def _scored(frame: LabelledFrame, detector: CaYoloDetector) -> Scored:
+def _scored(frame: LabelledFrame, detector: Detector) -> Scored:
     truth = Detections(frame.boxes_px, np.ones(len(frame.labels)), frame.labels)
     return Scored(frame.image[..., 0].size, truth, detector.detect(frame.image))
 
 
-def _scored_photo(sample: Sample, detector: CaYoloDetector) -> Scored:
-    image, labels = read_image(sample.path), [detector.labels[label] for label in sample.labels]
-    boxes_px = sample.boxes_px(image.shape[1], image.shape[0])
-    return _scored(LabelledFrame(image, boxes_px, labels, np.zeros(0)), detector)
-
-
 def _recalled(image: Scored) -> Flags:
     found = image.found.only(image.found.confidences >= RECALL_CONFIDENCE)
-    alike = np.array(image.truth.labels, str)[:, None] == np.array(found.labels, str)
-    return np.asarray(
-        (alike & (box_overlaps(image.truth.boxes_px[:, None], found.boxes_px) >= 0.5)).any(axis=1)
-    )
+    return np.asarray((image.truth.overlaps(found) >= 0.5).any(axis=1))
 
 
 def _recall_by_distance(outcomes: Sequence[tuple[float, bool]]) -> list[float]:

@@ -19,6 +19,9 @@ EXTRAS = {
     "torch": "train",
     "onnx": "train",
     "onnxscript": "train",
+    "safetensors": "train",
+    "transformers": "hf",
+    "litert_torch": "litert",
     "stable_baselines3": "rl",
     "distributed": "cluster",
 }

@@ -28,8 +28,20 @@ BACKLIGHT_SHARE = 0.12
 
 Ranges = Mapping[str, tuple[float, float]]
 """The nearest and farthest distance in metres of each kind of target."""
-SCORED_RANGES_M: Ranges = {"agv": (2.0, 10.0), "uav": (2.0, 15.0)}
-TRAINING_RANGES_M: Ranges = {"agv": (1.5, 13.0), "uav": (1.5, 19.0)}
+SCORED_RANGES_M: Ranges = {
+    "agv": (2.0, 10.0),
+    "uav": (2.0, 15.0),
+    "person": (3.0, 12.0),
+    "dog": (2.0, 10.0),
+    "cat": (2.0, 8.0),
+}
+TRAINING_RANGES_M: Ranges = {
+    "agv": (1.5, 13.0),
+    "uav": (1.5, 19.0),
+    "person": (2.0, 15.0),
+    "dog": (1.5, 12.0),
+    "cat": (1.5, 10.0),
+}
 
 
 @dataclass(frozen=True)

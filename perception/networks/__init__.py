@@ -1,1 +1,1 @@
-"""The detection networks, in torch. Only training and export import them."""
+"""The networks, in torch. Only training and export import them, but for `architecture`."""

@@ -5,13 +5,18 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
+def batch_norm(channels: int) -> nn.BatchNorm2d:
+    """With YOLOv8's settings."""
+    return nn.BatchNorm2d(channels, eps=1e-3, momentum=0.03)
+
+
 class ConvBlock(nn.Sequential):
     """Convolution, batch norm and SiLU: the papers' CBS."""
 
     def __init__(self, channels_in: int, channels_out: int, kernel: int, stride: int = 1) -> None:
         super().__init__(
             nn.Conv2d(channels_in, channels_out, kernel, stride, kernel // 2, bias=False),
-            nn.BatchNorm2d(channels_out, eps=1e-3, momentum=0.03),
+            batch_norm(channels_out),
             nn.SiLU(),
         )
 
@@ -38,7 +43,7 @@ class C2f(nn.Module):
 
 
 class PyramidPool(nn.Module):
-    """SPPF: three chained max-pools widen the receptive field at little cost."""
+    """SPPF: widens the receptive field at little cost."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -46,10 +51,15 @@ class PyramidPool(nn.Module):
         self.fuse = ConvBlock(2 * channels, channels, 1)
 
     def forward(self, features: Tensor) -> Tensor:
-        stages = [self.entry(features)]
-        for _ in range(3):
-            stages.append(functional.max_pool2d(stages[-1], 5, stride=1, padding=2))
-        return self.fuse(torch.cat(stages, dim=1))
+        return self.fuse(pool_pyramid(self.entry(features)))
+
+
+def pool_pyramid(features: Tensor) -> Tensor:
+    """Stack a map on its max-pools of 5, 9 and 13 cells, each a pool of 5 on the one before."""
+    stages = [features]
+    for _ in range(3):
+        stages.append(functional.max_pool2d(stages[-1], 5, stride=1, padding=2))
+    return torch.cat(stages, dim=1)
 
 
 def upsample_onto(coarse: Tensor, fine: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from perception.architecture import Architecture
+from perception.networks.architecture import Architecture
 from perception.networks.attention import CrossFusion, SelfAttention
 from perception.networks.blocks import C2f, ConvBlock, PyramidPool, upsample_onto
 from perception.networks.head import DetectionHead, Predictions

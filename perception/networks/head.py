@@ -29,6 +29,17 @@ class Predictions(NamedTuple):
         """(batch, cells, 4) corners x1, y1, x2, y2."""
         return decode_boxes(self.side_logits, self.centres_px, self.strides_px)
 
+    def scores(self) -> Tensor:
+        """(batch, cells, classes)"""
+        return self.class_logits.sigmoid()
+
+
+def cell_centres_px(level: Tensor, stride_px: int) -> Tensor:
+    """(cells, 2) x and y, row by row."""
+    rows, columns = (torch.arange(size, device=level.device) for size in level.shape[2:])
+    grid = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), dim=-1).flatten(0, 1)
+    return (grid + 0.5) * stride_px
+
 
 def decode_boxes(side_logits: Tensor, centres_px: Tensor, strides_px: Tensor) -> Tensor:
     """Each side lies at the expectation of its bins, in strides from the cell's centre."""
@@ -65,9 +76,7 @@ class DetectionHead(nn.Module):
         for index, (level, stride) in enumerate(zip(levels, self.strides_px, strict=True)):
             sides.append(self.box_branches[index](level).permute(0, 2, 3, 1).flatten(1, 2))
             scores.append(self.class_branches[index](level).permute(0, 2, 3, 1).flatten(1, 2))
-            rows, columns = (torch.arange(size, device=level.device) for size in level.shape[2:])
-            grid = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), dim=-1).flatten(0, 1)
-            centres.append((grid + 0.5) * stride)
+            centres.append(cell_centres_px(level, stride))
             strides.append(torch.full_like(centres[-1][:, :1], stride))
         return Predictions(
             torch.cat(sides, dim=1).unflatten(-1, (4, DISTANCE_BINS)),

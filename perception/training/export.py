@@ -5,39 +5,28 @@ and folds the batch norms when it loads the file.
 """
 
 import copy
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import onnx
 import torch
-from google.protobuf.message import DecodeError
 from onnx import helper, numpy_helper
-from onnxscript import optimizer
-from torch import Tensor, nn
+from onnxscript import ir, optimizer
+from torch import nn
 
-from control.errors import InputError
+from control.arrays import Floats
 from control.onnx_export import export_program, save_program
-from perception.ca_yolo import WEIGHTS_FORMAT_VERSION
+from perception.detectors.card import WEIGHTS_FORMAT_VERSION, Card
+from perception.detectors.trained import Forward
+from perception.detectors.weights import open_weights
+from perception.networks.catalogue import DecodedNetwork, build_network
 
 PARAMETER_PREFIX = "network."
 HALF_SUFFIX = ".half"
 
 
-class DecodedNetwork(nn.Module):
-    """Outputs (batch, cells, 4) corner boxes in pixels and (batch, cells, classes) scores."""
-
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, images: Tensor, semantic_share: Tensor) -> tuple[Tensor, Tensor]:
-        predictions = self.network(images, semantic_share)
-        return predictions.boxes_px(), predictions.class_logits.sigmoid()
-
-
-def export_onnx(network: nn.Module, labels: Sequence[str], path: Path) -> None:
+def export_onnx(network: nn.Module, card: Card, path: Path) -> None:
     """Write the network for one image of any size whose sides are multiples of 32."""
     decoded = DecodedNetwork(copy.deepcopy(network)).cpu().eval()
     decoded.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
@@ -50,34 +39,54 @@ def export_onnx(network: nn.Module, labels: Sequence[str], path: Path) -> None:
         optimize=False,
     )
     # Of the exporter's own optimisations only these, since the rest would fold the batch norms.
-    optimizer.fold_constants(program.model, onnx_shape_inference=True)
+    optimizer.fold_constants(program.model, onnx_shape_inference=True, should_fold=_is_unlearned)
     optimizer.remove_unused_nodes(program.model)
     model = program.model_proto
-    _store_kernels_in_half_precision(model.graph)
-    save_program(model, path, WEIGHTS_FORMAT_VERSION, {"labels": json.dumps(list(labels))})
+    store_kernels_in_half_precision(model.graph)
+    save_program(model, path, WEIGHTS_FORMAT_VERSION, card.metadata())
+
+
+def load_network(path: Path) -> tuple[nn.Module, Card]:
+    """The inverse of `export_onnx`."""
+    _, card = open_weights(path)
+    network = build_network(card.network, len(card.labels), card.architecture)
+    load_weights(network, path)
+    return network.eval(), card
 
 
 def load_weights(network: nn.Module, path: Path) -> None:
     """Load every stored parameter that fits. With other classes, the class outputs start anew."""
-    try:
-        stored = onnx.load(path, format="protobuf", load_external_data=False).graph.initializer
-    except DecodeError:
-        raise InputError(f"{path} is not an ONNX file") from None
-    state = network.state_dict()
-    fitting = {}
-    for tensor in stored:
+    state, fitting = network.state_dict(), {}
+    for tensor in onnx.load(path, format="protobuf", load_external_data=False).graph.initializer:
         name = tensor.name.removeprefix(PARAMETER_PREFIX).removesuffix(HALF_SUFFIX)
         if name in state and tuple(tensor.dims) == state[name].shape:
             fitting[name] = torch.tensor(numpy_helper.to_array(tensor))
-    if not fitting:
-        raise InputError(f"{path} holds no CA-YOLO weights")
     network.load_state_dict(fitting, strict=False)
 
 
-def _store_kernels_in_half_precision(graph: onnx.GraphProto) -> None:
+def torch_forward(network: nn.Module) -> Forward:
+    """Lets a detector run the network in torch, on whichever device holds it."""
+    decoded, device = DecodedNetwork(network), next(network.parameters()).device
+
+    @torch.no_grad()
+    def forward(*inputs: Floats) -> Sequence[Floats]:
+        outputs = decoded(*(torch.from_numpy(each).to(device) for each in inputs))
+        return [output.cpu().numpy() for output in outputs]
+
+    return forward
+
+
+def store_kernels_in_half_precision(graph: onnx.GraphProto) -> None:
+    """Halves the file."""
     for tensor in graph.initializer:
-        if len(tensor.dims) == 4:
+        if len(tensor.dims) == 4 and tensor.data_type == onnx.TensorProto.FLOAT:
             name, halved = tensor.name, numpy_helper.to_array(tensor).astype(np.float16)
             tensor.CopyFrom(numpy_helper.from_array(halved, name + HALF_SUFFIX))
             widen = helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
             graph.node.insert(0, widen)
+
+
+def _is_unlearned(node: ir.Node) -> bool | None:
+    """A parameter that was folded into a constant could not be loaded back."""
+    names = (value.name or "" for value in node.inputs if value is not None)
+    return False if any(name.startswith(PARAMETER_PREFIX) for name in names) else None

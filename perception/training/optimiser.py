@@ -12,6 +12,7 @@ from torch import Tensor, nn
 WIDEST_MUON_LAYER = 128
 MOMENTUM = 0.9
 WEIGHT_DECAY = 0.05
+SGD_MOMENTUM, SGD_DECAY, SGD_NOMINAL_IMAGES = 0.937, 5e-4, 64
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 
 
@@ -63,3 +64,14 @@ def make_optimisers(network: nn.Module, learning_rate: float) -> list[torch.opti
         ConvolutionMuon(narrow, learning_rate),
         torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True),
     ]
+
+
+def make_sgd(network: nn.Module, learning_rate: float, images: int) -> torch.optim.Optimizer:
+    """The papers' optimiser. Their rate is for a loss summed over a batch of that many images."""
+    vectors = [weights for weights in network.parameters() if weights.ndim == 1]
+    kernels = [weights for weights in network.parameters() if weights.ndim > 1]
+    groups = [
+        {"params": kernels, "weight_decay": SGD_DECAY / SGD_NOMINAL_IMAGES},
+        {"params": vectors},
+    ]
+    return torch.optim.SGD(groups, learning_rate * images, SGD_MOMENTUM, nesterov=True)

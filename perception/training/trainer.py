@@ -1,138 +1,192 @@
-"""Trains CA-YOLO. A run that is stopped resumes from its last checkpoint with the same result."""
+"""Trains any of the detectors. A stopped run resumes from its checkpoint with the same result."""
 
+import functools
 import itertools
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from torch.optim.lr_scheduler import LambdaLR
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.utils.data import DataLoader, Dataset
 
 from control.errors import InputError
-from perception.ca_yolo import CaYoloDetector
-from perception.networks.ca_yolo import CaYolo
-from perception.training.crops import draw_batch
-from perception.training.dataset import Sample, read_label_names, read_samples
-from perception.training.export import export_onnx, load_weights
-from perception.training.loss import detection_loss
-from perception.training.mining import ALARM_CONFIDENCE, with_mistakes
-from perception.training.optimiser import make_optimisers
+from control.threads import allowed_threads
+from perception.datasets.scoring import SCORING_CONFIDENCE, score_detector
+from perception.detectors.card import Card
+from perception.detectors.trained import Forward, TrainedDetector, trained_detector
+from perception.detectors.weights import open_weights, weights_path
+from perception.networks.architecture import Architecture
+from perception.networks.ava_prb import AvaPrb
+from perception.networks.catalogue import build_network
+from perception.training.batches.crops import CropBatches, Mistakes
+from perception.training.batches.whole_images import WholeImageBatches
+from perception.training.checkpoint import load_checkpoint, save_checkpoint
+from perception.training.data import TrainingData
+from perception.training.devices import Devices
+from perception.training.export import export_onnx, load_weights, torch_forward
+from perception.training.learner import Learner, Loss
+from perception.training.losses.anchor_free import anchor_free_loss
+from perception.training.losses.anchored import anchored_loss
+from perception.training.mining import ALARM_CONFIDENCE, find_mistakes
 from perception.training.recipe import Recipe
 
-CHECKPOINT_FORMAT_VERSION = 1
-STEPS_PER_CHECKPOINT = 100
-WARM_UP_STEPS = 60
-AVERAGING_DECAY = 0.98
-MISTAKE_ODDS = 0.5
+STEPS_PER_CHECKPOINT, MOST_CHECKPOINTS = 100, 1000
+MOST_MISTAKES = 1500
+# A network that starts afresh is wrong everywhere at first.
+FIRST_MINED_SHARE = 0.25
+CURVE_POINTS, CURVE_IMAGES = 5, 40
+MOST_LOADERS = 8
 
 
 class Trainer:
-    """One training run, kept in `folder` as `checkpoint.pt` and finally `ca-yolo.onnx`."""
+    """One training run, kept in `folder` as `checkpoint.pt` and finally as `NETWORK.onnx`."""
 
-    def __init__(self, recipe: Recipe, folder: Path) -> None:
-        self.recipe = recipe
+    def __init__(
+        self, recipe: Recipe, data: TrainingData, folder: Path, devices: Devices | None = None
+    ) -> None:
+        self.recipe, self._data, self._devices = recipe, data, devices or Devices()
+        start = weights_path(str(recipe.start_from)) if recipe.start_from else None
+        self.card = _new_card(recipe, data, open_weights(start)[1] if start else None)
         self.checkpoint_path = folder / "checkpoint.pt"
-        self.weights_path = folder / "ca-yolo.onnx"
-        self.labels = sorted({name for data in recipe.data for name in read_label_names(data)})
-        self.sources = [read_samples(data, "train", self.labels) for data in recipe.data]
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.weights_path = folder / f"{self.card.network}.onnx"
+
+        images = max(2, recipe.batch_pixels // (recipe.image_px or 640) ** 2)
+        self.steps = recipe.steps
+        if recipe.epochs:
+            self.steps = -(-recipe.epochs * sum(map(len, data.album.sources)) // images)
+        self._round_steps = max(STEPS_PER_CHECKPOINT, self.steps // MOST_CHECKPOINTS)
+        self._own_images = max(2, images // self._devices.processes)
 
         torch.manual_seed(recipe.seed)
-        self.network = CaYolo(len(self.labels), recipe.architecture)
-        if recipe.start_from is not None:
-            load_weights(self.network, recipe.start_from)
-        self.network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        # Averaging also steadies the batch-norm statistics, which differ between mosaic sizes.
-        self.averaged = AveragedModel(
-            self.network, multi_avg_fn=get_ema_multi_avg_fn(AVERAGING_DECAY), use_buffers=True
-        )
-        self.optimisers = make_optimisers(self.network, recipe.learning_rate)
-        self.schedules = [LambdaLR(optimiser, self._rate_factor) for optimiser in self.optimisers]
+        network, loss = self._build()
+        if start:
+            load_weights(network, start)
+        self.learner = Learner(network, loss, recipe, self.steps, images, self._devices)
         self.losses: list[float] = []
-        self._mined: list[Sample] = []
+        self.scores: dict[int, dict[str, float]] = {}
+        """By step, on some of the held-out images."""
+        self._mistakes: list[Mistakes] = []
         if self.checkpoint_path.exists():
             self._resume()
 
-    def mine(self) -> Iterator[Sample]:
-        """Look for the starting weights' mistakes, if the recipe asks, yielding each image."""
-        if self.losses or not self.recipe.mine_images or self.recipe.start_from is None:
-            return
-        detector = CaYoloDetector(self.recipe.start_from, ALARM_CONFIDENCE)
-        samples = list(itertools.chain(*self.sources))
-        for index in np.random.default_rng(self.recipe.seed).permutation(len(samples))[
-            : self.recipe.mine_images
-        ]:
-            sample = with_mistakes(samples[index], detector, self.labels)
-            self._mined += [sample] if sample.mistakes_px else []
-            yield sample
-
-    def train(self, pause_at: int | None = None) -> Iterator[float]:
-        """Take the remaining steps, yielding each one's loss, then export the weights."""
-        self.checkpoint_path.parent.mkdir(parents=True, exist_ok=True)
-        last = min(self.recipe.steps, pause_at or self.recipe.steps)
-        while len(self.losses) < last:
-            self.losses.append(self._take_step(len(self.losses)))
-            done = len(self.losses)
-            if done % STEPS_PER_CHECKPOINT == 0 or done == last:
+    def train(self, pause_at: int | None = None, curves: bool = True) -> Iterator[float]:
+        """Take the remaining steps, yielding each one's loss. `curves` scores along the way."""
+        last = min(self.steps, pause_at or self.steps)
+        while (first := len(self.losses)) < last:
+            round_end = min((first // self._round_steps + 1) * self._round_steps, self.steps)
+            if first % self._round_steps == 0:
+                mine = functools.partial(self._mine, first, round_end)
+                self._mistakes = (self._mistakes + self._devices.from_leader(mine))[-MOST_MISTAKES:]
+            for batch in self._loader(range(first, end := min(round_end, last))):
+                self.losses.append(self.learner.learn(*batch))
+                yield self.losses[-1]
+            if self._devices.leads:
+                if curves and (
+                    end * CURVE_POINTS // self.steps > first * CURVE_POINTS // self.steps
+                ):
+                    self._score()
                 self._save()
-            yield self.losses[-1]
-        export_onnx(self.averaged.module, self.labels, self.weights_path)
 
-    def _rate_factor(self, step: int) -> float:
-        remaining = 1 - step / self.recipe.steps
-        return min((step + 1) / WARM_UP_STEPS, 1.0, 0.02 + remaining / 0.7)
+    def export(self) -> None:
+        """Write the weights as they are."""
+        export_onnx(self.learner.averaged.module, self.card, self.weights_path)
 
-    def _take_step(self, step: int) -> float:
-        # Seeded by the step, so that a resumed run sees the batches that it would have seen.
-        rng = np.random.default_rng([self.recipe.seed, step])
-        shares = list(self.recipe.shares) or [1.0] * len(self.sources)
-        shares.append(sum(shares) * MISTAKE_ODDS if self._mined else 0.0)
-        batch = draw_batch([*self.sources, self._mined], shares, self.recipe.batch_pixels, rng)
-        images, boxes_px, labels = (torch.from_numpy(part).to(self.device) for part in batch)
-        semantic_share = torch.tensor(rng.uniform(0.25, 0.75, len(images))).float().to(self.device)
+    def _build(self) -> tuple[torch.nn.Module, Loss]:
+        architecture = self.card.architecture
+        network = build_network(self.card.network, len(self.card.labels), architecture)
+        if isinstance(network, AvaPrb):
+            return network, functools.partial(
+                anchored_loss, shape_scale=architecture.shape_iou_scale
+            )
+        return network, anchor_free_loss
 
-        predictions = self.network(images.permute(0, 3, 1, 2) / 255, semantic_share)
-        loss = torch.stack(detection_loss(predictions, boxes_px, labels)).sum()
-        self.network.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 20.0, foreach=True)
-        for optimiser, schedule in zip(self.optimisers, self.schedules, strict=True):
-            optimiser.step()
-            schedule.step()
-        self.averaged.update_parameters(self.network)
-        return loss.item()
+    @functools.cached_property
+    def _batches(self) -> CropBatches | WholeImageBatches:
+        album, recipe = self._data.album, self.recipe
+        if recipe.image_px:
+            return WholeImageBatches(album, recipe.image_px, self._own_images, recipe.mixup)
+        return CropBatches(album, recipe.batch_pixels // self._devices.processes)
 
-    def _stateful_parts(self) -> list[torch.nn.Module | torch.optim.Optimizer | LambdaLR]:
-        return [self.network, self.averaged, *self.optimisers, *self.schedules]
+    def _loader(self, steps: range) -> DataLoader[Any]:
+        if isinstance(self._batches, CropBatches):
+            self._batches.mistakes = self._mistakes
+        # On a CPU, loaders would only take cores from the network.
+        loaders = 0 if self._devices.own.type == "cpu" else min(MOST_LOADERS, allowed_threads() - 1)
+        source = _StepBatches(self._batches, self.recipe.seed, self._devices.rank)
+        return DataLoader(source, batch_size=None, sampler=steps, num_workers=loaders)
+
+    def _forward(self) -> Forward:
+        return torch_forward(self.learner.averaged.module)
+
+    def _mine(self, first: int, end: int) -> list[Mistakes]:
+        begin = 0 if self.recipe.start_from else FIRST_MINED_SHARE * self.steps
+        share = (end - first) / (self.steps - begin) if first >= begin else 0
+        rng, album = np.random.default_rng([first, self.recipe.seed, 0, 1]), self._data.album
+        detector = TrainedDetector(self._forward(), self.card, ALARM_CONFIDENCE)
+        found = (
+            find_mistakes(album, *album.draw(rng), detector)
+            for _ in range(round(self.recipe.mine_images * share))
+        )
+        return [mistakes for mistakes in found if mistakes.boxes_px]
+
+    def _score(self) -> None:
+        if held_out := self._data.held_out:
+            detector = trained_detector(self._forward(), self.card, SCORING_CONFIDENCE)
+            samples = held_out[:: -(-len(held_out) // CURVE_IMAGES)]
+            self.scores[len(self.losses)] = score_detector(detector, samples)
 
     def _save(self) -> None:
-        checkpoint = {
-            "format_version": CHECKPOINT_FORMAT_VERSION,
-            "recipe": self.recipe.model_dump(mode="json"),
+        self.checkpoint_path.parent.mkdir(parents=True, exist_ok=True)
+        state = {
             "losses": self.losses,
-            "mistakes": {str(sample.path): sample.mistakes_px for sample in self._mined},
-            "states": [part.state_dict() for part in self._stateful_parts()],
+            "scores": self.scores,
+            "mistakes": list(map(tuple, self._mistakes)),
+            "states": self.learner.states(),
+            "data": self._fingerprint(),
         }
-        partial = self.checkpoint_path.with_suffix(".partial")
-        torch.save(checkpoint, partial)
-        partial.replace(self.checkpoint_path)
+        save_checkpoint(self.checkpoint_path, self.recipe, state)
 
     def _resume(self) -> None:
-        checkpoint = torch.load(self.checkpoint_path, self.device, weights_only=True)
-        for name, value in self.recipe.model_dump(mode="json").items():
-            if checkpoint["recipe"][name] != value:
-                raise InputError(
-                    f"{self.checkpoint_path} was trained with {name} ="
-                    f" {checkpoint['recipe'][name]}, not {value}; repeat its settings or choose"
-                    " another --out"
-                )
-        self.losses = checkpoint["losses"]
-        samples = {str(sample.path): sample for sample in itertools.chain(*self.sources)}
-        mistakes = checkpoint["mistakes"].items()
-        self._mined = [
-            replace(samples[path], mistakes_px=boxes) for path, boxes in mistakes if path in samples
-        ]
-        for part, state in zip(self._stateful_parts(), checkpoint["states"], strict=True):
-            part.load_state_dict(state)
+        state = load_checkpoint(self.checkpoint_path, self.recipe)
+        if state.get("data", self._fingerprint()) != self._fingerprint():
+            raise InputError(
+                f"the data has changed since {self.checkpoint_path} was written; choose another"
+                " --out"
+            )
+        self.losses, self.scores = state["losses"], state["scores"]
+        self._mistakes = list(itertools.starmap(Mistakes, state["mistakes"]))
+        self.learner.restore(state["states"])
+
+    def _fingerprint(self) -> list[object]:
+        sources = self._data.album.sources
+        boxes = sum(len(sample.boxes) for samples in sources for sample in samples)
+        return [*self.card.labels, *map(len, sources), boxes]
+
+
+class _StepBatches(Dataset[Any]):
+    """Seeded by the step, so that a resumed run sees the batches that it would have seen."""
+
+    def __init__(self, batches: CropBatches | WholeImageBatches, seed: int, rank: int) -> None:
+        self._batches, self._seed, self._rank = batches, seed, rank
+
+    def __getitem__(self, step: int) -> tuple[Any, ...]:
+        rng = np.random.default_rng([self._seed, step, self._rank])
+        batch = self._batches.draw(rng)
+        return (*batch, rng.uniform(0.25, 0.75, len(batch.images)).astype(np.float32))
+
+
+def _new_card(recipe: Recipe, data: TrainingData, start: Card | None) -> Card:
+    network = recipe.network or (start.network if start else "ca-yolo")
+    if start and start.network != network:
+        raise InputError(f"{recipe.start_from} holds {start.network}, not {network}")
+    recipe.architecture.check_suits(network)
+    # Fine-tuning keeps the starting weights' switches, unless some are given.
+    inherits = recipe.architecture == Architecture()
+    return Card(
+        labels=tuple(data.album.labels),
+        twin_labels=tuple(data.twin_labels(start)),
+        network=network,
+        architecture=start.architecture if start and inherits else recipe.architecture,
+        image_px=recipe.image_px,
+    )

@@ -13,6 +13,8 @@ class Dataset(Command):
 
     out: Path
     """A new or empty folder."""
+    target: tuple[str, ...] = Field(default=("agv", "uav"), min_length=1)
+    """Any of agv, uav, person, dog and cat. The others stand about unlabelled."""
     scenes: int = Field(default=100, ge=1, le=100_000)
     """Of the train split."""
     val_scenes: int = Field(default=10, ge=0, le=100_000)
@@ -25,19 +27,24 @@ class Dataset(Command):
     """The default is one for each core."""
 
     def run(self) -> None:
-        from control.errors import InputError
+        from control.errors import InputError, look_up
+        from perception.datasets.yolo import TWIN, describe_dataset
         from perception.images import images_in
         from scenarios.runs.progress import with_progress
         from scenarios.studies.workers import CRASH, Workers
-        from sim.dataset_writer import start_dataset, write_scene
+        from sim.dataset_writer import write_scene
+        from sim.labelled_frames import TRAINING_RANGES_M
         from sim.world.sky import read_panorama
 
+        labels = list(dict.fromkeys(self.target))
+        for label in labels:
+            look_up("target", label, TRAINING_RANGES_M)
         panoramas = images_in(self.panoramas) if self.panoramas else []
         for path in panoramas:
             read_panorama(path)
         if self.out.exists() and any(self.out.iterdir()):
             raise InputError(f"{self.out} is not empty; choose another --out")
-        start_dataset(self.out)
+        describe_dataset(self.out, labels, TWIN)
         scenes = [
             (split, scene)
             for split, count in (("train", self.scenes), ("val", self.val_scenes))
@@ -46,6 +53,7 @@ class Dataset(Command):
         write = functools.partial(
             write_scene,
             folder=self.out,
+            labels=labels,
             seed=self.seed,
             frames=self.frames,
             panoramas=panoramas,

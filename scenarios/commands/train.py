@@ -1,35 +1,34 @@
 """`pantilt train`."""
 
 from pathlib import Path
+from typing import Any
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from perception.training.recipe import Recipe
+from perception.training.recipe import PRESETS, Preset, Recipe
 from scenarios.flags import Command
 
 
 class Train(Recipe, Command):
-    """Train CA-YOLO, on a GPU if there is one. The same command again resumes."""
+    """Train a detector, on a GPU if there is one. The same command again resumes."""
 
     out: Path
-    """The folder for checkpoint.pt and the finished ca-yolo.onnx."""
+    """The folder for checkpoint.pt, report.html and the finished NETWORK.onnx."""
+    preset: Preset | None = None
+    """A paper's recipe, for the flags that are left at their defaults. It needs days of a GPU."""
     pause_at: int | None = Field(default=None, ge=1)
     """Stop after this step, and write the weights as they are."""
 
-    def run(self) -> None:
-        from perception.training.trainer import Trainer
-        from scenarios.runs.progress import with_progress
+    @model_validator(mode="before")
+    @classmethod
+    def _with_preset(cls, values: dict[str, Any]) -> dict[str, Any]:
+        preset = PRESETS.get(values.get("preset"), {})  # type: ignore[arg-type]
+        defaults = {name: cls.model_fields[name].default for name in preset}
+        return values | {
+            name: preset[name] for name in preset if values.get(name) in (None, defaults[name])
+        }
 
-        trainer = Trainer(Recipe(**self.model_dump(exclude={"out", "pause_at"})), self.out)
-        if self.mine_images:
-            for _ in with_progress(trainer.mine(), "mining", self.mine_images):
-                pass
-        for _ in with_progress(
-            trainer.train(self.pause_at), "steps", self.steps, done=len(trainer.losses)
-        ):
-            pass
-        recent = trainer.losses[-100:]
-        print(
-            f"Final loss {sum(recent) / len(recent):.2f}."
-            f" Use it with: --detector {trainer.weights_path}"
-        )
+    def run(self) -> None:
+        from scenarios.detection.training_run import train
+
+        train(Recipe(**self.model_dump(include=set(Recipe.model_fields))), self.out, self.pause_at)

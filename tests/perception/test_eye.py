@@ -5,13 +5,12 @@ import pytest
 from control.errors import InputError
 from control.loop import Frame
 from control.rig import Rig
-from perception.ca_yolo import CaYoloDetector
+from perception.datasets.scoring import Scored, detection_scores
 from perception.detections import Detections, box_overlaps
 from perception.detectors import make_detector
 from perception.eye import Eye
 from perception.fovea import look_through_window
 from perception.subject import SubjectChooser
-from perception.training.scoring import Scored, average_precisions
 from sim.labelled_frames import labelled_frames
 
 
@@ -99,7 +98,7 @@ def test_clutter_does_not_replace_a_hidden_subject_but_a_jump_is_taken():
 
 
 def test_the_shipped_weights_find_targets_in_unseen_scenes(unseen_frames):
-    detector = CaYoloDetector(confidence=0.01)
+    detector = make_detector("ca-yolo", confidence=0.01)
     scored = [
         Scored(
             640 * 480,
@@ -108,12 +107,12 @@ def test_the_shipped_weights_find_targets_in_unseen_scenes(unseen_frames):
         )
         for f in unseen_frames
     ]
-    assert average_precisions(scored)["map50"] > 0.88
+    assert detection_scores(scored)["map50"] > 0.88
 
 
 def test_a_large_odd_sized_frame_gets_boxes_in_its_own_pixels(unseen_frames):
     frame = max(unseen_frames, key=lambda frame: len(frame.labels))
-    found = CaYoloDetector().detect(cv2.resize(frame.image, (1921, 1441)))
+    found = make_detector("ca-yolo").detect(cv2.resize(frame.image, (1921, 1441)))
     assert np.median(box_overlaps(3 * frame.boxes_px[:, None], found.boxes_px).max(axis=1)) > 0.7
 
 
@@ -121,7 +120,8 @@ def test_speed_weights_change_cfam_only_when_asked(unseen_frames):
     # Small enough to report every cell, since CFAM feeds only the coarsest.
     window = unseen_frames[0].image[:32, :32]
     for asked in (False, True):
-        detector = CaYoloDetector(confidence=0, speed_weights=asked)
+        detector = make_detector("ca-yolo", confidence=0)
+        detector.speed_weights = asked
         slow, fast = (detector.detect_window(window, speed).boxes_px for speed in (0, 0.05))
         assert np.array_equal(slow, fast) != asked
 

@@ -1,19 +1,14 @@
-"""Makes detectors by name."""
+"""A user's own detector class."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 
 from control.arrays import Image
-from control.errors import InputError, unknown_name
-from control.plugins import PLUGIN_FORM, load_class
-from perception.ca_yolo import CaYoloDetector
-from perception.detections import Detections, Detector
-from perception.marker import MarkerDetector
-
-DETECTORS: dict[str, Callable[[], Detector]] = {"ca-yolo": CaYoloDetector, "marker": MarkerDetector}
+from control.errors import InputError
+from control.plugins import load_class
+from perception.detections import Detections
 
 
 class CustomDetector:
@@ -44,17 +39,3 @@ class CustomDetector:
             yield
         except Exception as error:
             raise InputError(f"{self._name} failed: {type(error).__name__}: {error}") from error
-
-
-def make_detector(name: str, other_names: Sequence[str] = ()) -> Detector:
-    """A built-in detector, trained weights, or a user's class that takes no arguments.
-
-    `other_names` are those that the caller handles itself, listed if the name is wrong.
-    """
-    if name in DETECTORS:
-        return DETECTORS[name]()
-    if name.lower().endswith(".onnx"):
-        return CaYoloDetector(Path(name))
-    if ":" in name:
-        return CustomDetector(name)
-    raise unknown_name("detector", name, [*DETECTORS, *other_names, "FILE.onnx", PLUGIN_FORM])

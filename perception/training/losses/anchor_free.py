@@ -1,48 +1,18 @@
 """YOLOv8's loss: task-aligned assignment, then CIoU, class and distribution focal terms."""
 
-import math
-from typing import NamedTuple
-
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from perception.networks.head import DISTANCE_BINS, Predictions, decode_boxes
+from perception.training.losses.overlaps import centres, complete_overlap, overlap, sizes
 
 BOX_GAIN, CLASS_GAIN, DISTRIBUTION_GAIN = 7.5, 0.5, 1.5
 CELLS_PER_TARGET = 10
 # A target thinner than the finest stride may cover no cell centre, and would never be learned.
-MIN_REACH_PX = 3.0
-EPSILON = 1e-9
-
-
-class Losses(NamedTuple):
-    """The three weighted terms."""
-
-    box: Tensor
-    label: Tensor
-    distribution: Tensor
-
-
-def overlap(first: Tensor, second: Tensor) -> Tensor:
-    """IoU of corner boxes, broadcast over the leading axes."""
-    low = torch.maximum(first[..., :2], second[..., :2])
-    high = torch.minimum(first[..., 2:], second[..., 2:])
-    shared = (high - low).clamp(min=0).prod(dim=-1)
-    return shared / (_sizes(first).prod(dim=-1) + _sizes(second).prod(dim=-1) - shared + EPSILON)
-
-
-def complete_overlap(predicted: Tensor, truth: Tensor) -> Tensor:
-    """CIoU: IoU less penalties for the centres' distance and the aspect ratios' difference."""
-    iou = overlap(predicted, truth)
-    hull = torch.maximum(predicted[..., 2:], truth[..., 2:]) - torch.minimum(
-        predicted[..., :2], truth[..., :2]
-    )
-    distance = (_centres(predicted) - _centres(truth)).square().sum(-1) / hull.square().sum(-1)
-    slants = [torch.atan2(*(_sizes(box) + 1e-6).unbind(-1)) for box in (predicted, truth)]
-    aspect = 4 / math.pi**2 * (slants[0] - slants[1]).square()
-    trade_off = (aspect / (1 - iou + aspect + 1e-7)).detach()
-    return iou - distance - trade_off * aspect
+LEAST_REACH_STRIDES = 0.75
+# Assignment takes several arrays of this many target and cell pairs.
+MOST_PAIRS = 10_000_000
 
 
 @torch.no_grad()
@@ -52,8 +22,10 @@ def assign(predictions: Predictions, boxes_px: Tensor, labels: Tensor) -> tuple[
     Returns, per image and cell, the index of the target and the score that the cell should
     give it, which is 0 for background.
     """
-    reach = (_sizes(boxes_px) / 2).clamp(min=MIN_REACH_PX)[:, :, None]
-    offsets = (predictions.centres_px - _centres(boxes_px)[:, :, None]).abs()
+    reach = (sizes(boxes_px) / 2).clamp(min=LEAST_REACH_STRIDES * predictions.strides_px[0])[
+        :, :, None
+    ]
+    offsets = (predictions.centres_px - centres(boxes_px)[:, :, None]).abs()
     candidate = (offsets < reach).all(dim=-1) & (labels >= 0)[..., None]
     image, target, cell = candidate.nonzero(as_tuple=True)
     predicted = decode_boxes(
@@ -77,9 +49,9 @@ def assign(predictions: Predictions, boxes_px: Tensor, labels: Tensor) -> tuple[
     return owner, (wanted.to(iou.dtype) * iou.amax(-1, keepdim=True)).amax(dim=1)
 
 
-def detection_loss(predictions: Predictions, boxes_px: Tensor, labels: Tensor) -> Losses:
+def anchor_free_loss(predictions: Predictions, boxes_px: Tensor, labels: Tensor) -> Tensor:
     """`boxes_px` is (batch, targets, 4) and `labels` is (batch, targets), padded with -1."""
-    owner, wanted = assign(predictions, boxes_px, labels)
+    owner, wanted = _assign_in_parts(predictions, boxes_px, labels)
     image, cell = wanted.nonzero(as_tuple=True)
     weight, target = wanted[image, cell], owner[image, cell]
     total_weight = weight.sum().clamp(min=1)
@@ -91,22 +63,25 @@ def detection_loss(predictions: Predictions, boxes_px: Tensor, labels: Tensor) -
     )
 
     truth, logits = boxes_px[image, target], predictions.side_logits[image, cell]
-    centres, strides = predictions.centres_px[cell], predictions.strides_px[cell]
-    box_loss = 1 - complete_overlap(decode_boxes(logits, centres, strides), truth)
-    sides = torch.cat([centres - truth[:, :2], truth[:, 2:] - centres], dim=-1) / strides
+    cells, strides = predictions.centres_px[cell], predictions.strides_px[cell]
+    box_loss = 1 - complete_overlap(decode_boxes(logits, cells, strides), truth)
+    sides = torch.cat([cells - truth[:, :2], truth[:, 2:] - cells], dim=-1) / strides
     bins = torch.arange(DISTANCE_BINS, device=sides.device)
     wanted_bins = (1 - (sides.clamp(0, DISTANCE_BINS - 1)[..., None] - bins).abs()).clamp(min=0)
     distribution_loss = -(wanted_bins * logits.log_softmax(dim=-1)).sum(-1).mean(-1)
-    return Losses(
-        BOX_GAIN * (weight * box_loss).sum() / total_weight,
-        CLASS_GAIN * label_loss / total_weight,
-        DISTRIBUTION_GAIN * (weight * distribution_loss).sum() / total_weight,
+    placing_loss = (weight * (BOX_GAIN * box_loss + DISTRIBUTION_GAIN * distribution_loss)).sum()
+    return (placing_loss + CLASS_GAIN * label_loss) / total_weight
+
+
+def _assign_in_parts(
+    predictions: Predictions, boxes_px: Tensor, labels: Tensor
+) -> tuple[Tensor, Tensor]:
+    side_logits, class_logits, *grid = predictions
+    images = max(1, MOST_PAIRS // (labels.shape[1] * class_logits.shape[1]))
+    wholes = side_logits, class_logits, boxes_px, labels
+    parts = zip(*(whole.split(images) for whole in wholes), strict=True)
+    owners, wanted = zip(
+        *(assign(Predictions(sides, scores, *grid), *truth) for sides, scores, *truth in parts),
+        strict=True,
     )
-
-
-def _sizes(boxes: Tensor) -> Tensor:
-    return boxes[..., 2:] - boxes[..., :2]
-
-
-def _centres(boxes: Tensor) -> Tensor:
-    return (boxes[..., :2] + boxes[..., 2:]) / 2
+    return torch.cat(owners), torch.cat(wanted)

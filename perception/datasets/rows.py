@@ -1,0 +1,25 @@
+"""Label files with one object to a line."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from control.errors import InputError
+from control.number_table import read_table
+from perception.datasets.samples import Box
+
+LARGEST_MB = 10
+
+
+def read_boxes(path: Path, parse: Callable[[list[float]], Box], expected: str) -> list[Box]:
+    """`parse` takes a line's numbers, and raises `ValueError` if they are not as `expected`."""
+    table, boxes = read_table(path, (), LARGEST_MB), []
+    if table.header and not table.rows:
+        raise InputError(f"{path} holds text, and no line of {expected}")
+    for line, cells in table.rows:
+        try:
+            boxes.append(parse([float(cell.replace(",", ".")) for cell in cells if cell]))
+        except ValueError:
+            raise InputError(
+                f"{path}, line {line}: expected {expected}; found {' '.join(cells)[:80]!r}"
+            ) from None
+    return boxes

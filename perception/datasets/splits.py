@@ -1,0 +1,38 @@
+"""Finds a split's folder or file among the names that published data sets give them."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from control.errors import InputError
+
+ALIASES = {"train": "train|training", "val": "val|valid|validation", "test": "test|test-dev"}
+
+
+class MissingSplitError(InputError):
+    """The data set has splits, but not this one."""
+
+    def __init__(self, dataset: Path, split: str) -> None:
+        super().__init__(f"{dataset} has no {split} split")
+
+
+def names_split(name: str, split: str) -> bool:
+    """True of val, Valid, instances_val2017 and VisDrone2019-DET-val for the split val."""
+    words = ALIASES.get(split, re.escape(split))
+    return bool(re.fullmatch(rf"(.*[-_. ])?({words})\d*", name, re.IGNORECASE))
+
+
+def pick_split(paths: Iterable[Path], split: str, dataset: Path) -> Path | None:
+    """The path named for the split, or None if none of them is named for any split."""
+    names = {path: path.name if path.is_dir() else path.stem for path in sorted(paths)}
+    chosen = [path for path, name in names.items() if names_split(name, split)]
+    if len(chosen) > 1:
+        raise InputError(f"both {chosen[0]} and {chosen[1]} could be {split}; name one of them")
+    if not chosen and any(names_split(name, other) for name in names.values() for other in ALIASES):
+        raise MissingSplitError(dataset, split)
+    return chosen[0] if chosen else None
+
+
+def split_folder(folder: Path, split: str) -> Path:
+    """The split's sub-folder, or the folder itself if it is not divided."""
+    return pick_split(filter(Path.is_dir, folder.iterdir()), split, folder) or folder

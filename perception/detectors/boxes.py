@@ -1,0 +1,70 @@
+"""What every network detector shares: its input's form, and one box for each object."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from control.arrays import Floats, Image, Ints
+from perception.detections import Detections, box_overlaps
+
+PADDING = (114, 114, 114)
+VOTING_IOU = 0.6
+MOST_CANDIDATES, MOST_DETECTIONS = 3000, 300
+
+
+class Candidates(NamedTuple):
+    """Boxes that passed the threshold, several to an object."""
+
+    boxes_px: Floats
+    confidences: Floats
+    classes: Ints
+
+    def named(self, labels: Sequence[str], image: Image) -> Detections:
+        """As detections, surest first, and cut to the image."""
+        order = np.argsort(-self.confidences, kind="stable")[:MOST_DETECTIONS]
+        boxes_px = self.boxes_px[order].clip(0, np.tile(image.shape[1::-1], 2))
+        names = [labels[index] for index in self.classes[order]]
+        found = Detections(boxes_px, self.confidences[order], names)
+        # A box that lay in the padding has no area left.
+        return found.only((boxes_px[:, 2:] > boxes_px[:, :2]).all(axis=1))
+
+
+def network_input(image: Image, size_px: Ints, corner_px: Sequence[int] = (0, 0)) -> Floats:
+    """(1, 3, height, width) in [0, 1]: the image with its corner at that place on grey."""
+    (left, top), (right, bottom) = corner_px, (size_px - corner_px - image.shape[1::-1]).tolist()
+    padded = cv2.copyMakeBorder(image, top, bottom, left, right, cv2.BORDER_CONSTANT, value=PADDING)
+    return np.asarray(cv2.dnn.blobFromImage(padded, 1 / 255))
+
+
+def candidates(boxes_px: Floats, scores: Floats, confidence: float) -> Candidates:
+    """From (cells, 4) corners and (cells, classes) scores, each cell under its best class."""
+    confidences = np.maximum.reduce(np.ascontiguousarray(scores.T))
+    cells = np.flatnonzero(confidences >= confidence)
+    cells = cells[np.argsort(-confidences[cells], kind="stable")[:MOST_CANDIDATES]]
+    return Candidates(
+        boxes_px[cells].astype(float), confidences[cells].astype(float), scores[cells].argmax(1)
+    )
+
+
+def suppressed(found: Candidates, iou: float, vote: bool = False) -> Candidates:
+    """The surest box of each object. A `vote` of those that agree with it steadies it."""
+    boxes_px, confidences, classes = found
+    corners_and_sizes = np.hstack([boxes_px[:, :2], boxes_px[:, 2:] - boxes_px[:, :2]])
+    survivors = cv2.dnn.NMSBoxesBatched(
+        corners_and_sizes.tolist(), confidences.tolist(), classes.tolist(), 0, iou
+    )
+    kept = np.array(survivors[:MOST_DETECTIONS], int)
+    if not vote:
+        return Candidates(boxes_px[kept], confidences[kept], classes[kept])
+    agreeing = box_overlaps(boxes_px[kept, None], boxes_px) >= VOTING_IOU
+    agreeing[np.arange(len(kept)), kept] = True
+    votes = agreeing * confidences**2
+    voted_px = votes @ boxes_px / votes.sum(axis=1, keepdims=True)
+    return Candidates(voted_px, confidences[kept], classes[kept])
+
+
+def corner_boxes(centred: Floats) -> Floats:
+    """From centre x, centre y, width and height."""
+    return np.hstack([centred[:, :2] - centred[:, 2:] / 2, centred[:, :2] + centred[:, 2:] / 2])

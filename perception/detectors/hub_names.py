@@ -1,0 +1,19 @@
+"""Which detector names mean a Hugging Face model. Kept apart from its slow imports."""
+
+import re
+from pathlib import Path
+
+# Apache-2.0, 42.8 AP on COCO by its authors, and at 7 GFLOPs the one that a CPU can follow with.
+DEFAULT_MODEL = "ustc-community/dfine-nano-coco"
+MODEL_FILE_SUFFIXES = (".engine", ".onnx", ".pt", ".pth", ".safetensors", ".tflite")
+
+
+def hub_model(name: str) -> str | None:
+    """The model's name on the hub or its folder, if that is what a detector's name means."""
+    if name == "hf" or name.startswith("hf:"):
+        return name[3:] or DEFAULT_MODEL
+    if (Path(name) / "config.json").is_file():
+        return name
+    # What looks like a mistyped path must not be sent to the hub.
+    is_path = Path(name).parent.exists() or name.lower().endswith(MODEL_FILE_SUFFIXES)
+    return name if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) and not is_path else None

@@ -1,0 +1,90 @@
+"""Makes detectors by name."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from control.errors import InputError, unknown_name
+from control.onnx_model import open_session
+from control.plugins import PLUGIN_FORM
+from control.threads import allowed_threads
+from perception.detections import Detector
+from perception.detectors.custom import CustomDetector
+from perception.detectors.filtered import filtered
+from perception.detectors.hub_names import MODEL_FILE_SUFFIXES, hub_model
+from perception.detectors.trained import TrainedDetector, trained_detector
+from perception.detectors.transformer import TransformerDetector, open_exported_transformer
+from perception.detectors.ultralytics import UltralyticsDetector
+from perception.detectors.weights import SHIPPED, from_session, weights_path
+from perception.marker import MarkerDetector
+
+DEFAULT = "ca-yolo"
+USUAL_CONFIDENCE = 0.25
+FORMS = ("hf", "hf:OWNER/MODEL", "FILE.onnx", PLUGIN_FORM)
+
+
+def make_detector(
+    name: str,
+    other_names: Sequence[str] = (),
+    *,
+    classes: Sequence[str] = (),
+    confidence: float = USUAL_CONFIDENCE,
+) -> Detector:
+    """The detector, reporting only the given classes, or all, from that confidence up.
+
+    `other_names` are those that the caller handles itself, listed if the name is wrong.
+    """
+    return filtered(_open(name, other_names, confidence), name, classes)
+
+
+def real_camera_detector(
+    name: str | None, classes: Sequence[str] = (), confidence: float = USUAL_CONFIDENCE
+) -> Detector:
+    """Says so if a wanted class was learned only in the twin.
+
+    With no name it is CA-YOLO, for those of its classes that it has seen for real.
+    """
+    detector = _open(name or DEFAULT, (), confidence)
+    if isinstance(detector, TrainedDetector):
+        twin_labels = detector.card.twin_labels
+        if name is None and not classes:
+            classes = [label for label in detector.labels if label not in twin_labels]
+        _warn_of_twin_labels(detector, name or DEFAULT, classes)
+    return filtered(detector, name or DEFAULT, classes)
+
+
+def _warn_of_twin_labels(detector: TrainedDetector, name: str, classes: Sequence[str]) -> None:
+    """Say which of the wanted classes the weights have never seen for real."""
+    wanted = [each.casefold() for each in classes or detector.labels]
+    if unreal := [label for label in detector.card.twin_labels if label.casefold() in wanted]:
+        logging.getLogger(__name__).warning(
+            f"note: {name} learned {', '.join(unreal)} only in the twin, so it may miss real"
+            " ones. For real people, pets and vehicles, use --detector hf."
+        )
+
+
+def _open(name: str, other_names: Sequence[str], confidence: float) -> Detector:
+    if name == "marker":
+        return MarkerDetector()
+    if name in SHIPPED or name.lower().endswith(".onnx"):
+        return _open_file(weights_path(name), confidence)
+    if model := hub_model(name):
+        from perception.detectors.hub import HubNetwork
+        from perception.training.devices import best_device
+
+        network = HubNetwork(model).to(best_device())
+        return TransformerDetector(network.run, network.labels, network.size, confidence)
+    if name.lower().endswith(MODEL_FILE_SUFFIXES):
+        raise InputError(f"{name} is not an ONNX file; export it first (`yolo export format=onnx`)")
+    if ":" in name:
+        return CustomDetector(name)
+    raise unknown_name("detector", name, [*SHIPPED, "marker", *other_names, *FORMS])
+
+
+def _open_file(path: Path, confidence: float) -> Detector:
+    session, metadata = open_session(path, "an ONNX model that can be run", allowed_threads())
+    if "input_size" in metadata:
+        return open_exported_transformer(path, session, metadata, confidence)
+    if "format_version" in metadata:
+        return trained_detector(*from_session(path, session, metadata), confidence)
+    return UltralyticsDetector(path, session, metadata, confidence)

@@ -1,0 +1,119 @@
+"""Runs the networks that `pantilt train` makes, the shipped ones among them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from control.arrays import Floats, Image
+from perception.detections import Detections, box_overlaps
+from perception.detectors.boxes import Candidates, candidates, network_input, suppressed
+from perception.detectors.card import Card
+from perception.fovea import look_through_window
+from perception.images import resized
+
+STRIDE_PX = 32
+LARGEST_INPUT_PX = 1280
+SUPPRESSION_IOU = 0.5
+FASTEST_SPEED = 0.05
+# Crops teach objects up to about 170 px, so each level of a pyramid takes over from the last there.
+PYRAMID_STEP, LARGEST_LEARNED_PX, LEAST_COARSE_PX = 3, 170, 20
+DOUBTFUL_CONFIDENCES, MOST_SECOND_LOOKS, SAME_OBJECT_IOU = (0.1, 0.8), 8, 0.3
+GLIMPSE_CONFIDENCE = 0.02
+
+Forward = Callable[[Floats, Floats], Sequence[Floats]]
+"""From one image and CFAM's weight to its corner boxes and scores, each with a batch axis."""
+
+
+def reading_zoom(image: Image, image_px: int | None) -> float:
+    """To the size that a network learned at, or else its own scale, up to 1,280 px."""
+    longer_px = max(image.shape[:2])
+    return (image_px or min(longer_px, LARGEST_INPUT_PX)) / longer_px
+
+
+class TrainedDetector:
+    """Reads an image in one pass. `confidence` is the least that is reported."""
+
+    def __init__(self, forward: Forward, card: Card, confidence: float) -> None:
+        self._forward, self.card, self._confidence = forward, card, confidence
+        self.labels = card.labels
+
+    def detect(self, image: Image) -> Detections:
+        """The objects in an RGB image."""
+        zoom = reading_zoom(image, self.card.image_px)
+        return self._merged(self._read(image, zoom, self._confidence), image)
+
+    def _read(self, image: Image, zoom: float, confidence: float, share: float = 0.5) -> Candidates:
+        fitted = image if zoom == 1 else resized(image, zoom)
+        fitted_px = np.array(fitted.shape[1::-1])
+        images = network_input(fitted, fitted_px + -fitted_px % STRIDE_PX)
+        (boxes_px,), (scores,) = self._forward(images, np.array([share], np.float32))
+        found = candidates(boxes_px, scores, confidence)
+        return found._replace(boxes_px=found.boxes_px * np.tile(image.shape[1::-1] / fitted_px, 2))
+
+    def _merged(self, found: Candidates, image: Image) -> Detections:
+        return suppressed(found, SUPPRESSION_IOU, vote=True).named(self.labels, image)
+
+
+class FoveatedDetector(TrainedDetector):
+    """For networks that learned on crops: reads a pyramid, and looks again at what is in doubt.
+
+    With `speed_weights`, the subject's speed shifts CFAM's weights, as the paper describes.
+    """
+
+    speed_weights = False
+
+    def detect(self, image: Image) -> Detections:
+        """The objects in an RGB image."""
+        least = min(self._confidence, DOUBTFUL_CONFIDENCES[0])
+        levels = zip(*self._pyramid(image, least), strict=True)
+        found = self._merged(Candidates(*map(np.concatenate, levels)), image)
+        found = self._looked_at_again(found, image)
+        classes = np.array([self.labels.index(label) for label in found.labels], int)
+        # A second look can move a box onto another.
+        settled = suppressed(
+            Candidates(found.boxes_px, found.confidences, classes), SUPPRESSION_IOU
+        )
+        found = settled.named(self.labels, image)
+        return found.only(found.confidences >= self._confidence)
+
+    def detect_window(self, window: Image, speed: float) -> Detections:
+        """The objects in a window round a subject that moves at the given speed."""
+        share = 0.25 + 0.5 * min(speed / FASTEST_SPEED, 1.0) if self.speed_weights else 0.5
+        return self._merged(self._read(window, 1, self._confidence, share), window)
+
+    def _pyramid(self, image: Image, confidence: float) -> Iterator[Candidates]:
+        zoom = reading_zoom(image, None)
+        yield self._read(image, zoom, confidence)
+        while max(image.shape[:2]) * zoom > LARGEST_LEARNED_PX:
+            zoom /= PYRAMID_STEP
+            found = self._read(image, zoom, confidence)
+            sides_px = (found.boxes_px[:, 2:] - found.boxes_px[:, :2]).max(axis=1)
+            yield Candidates(*(part[sides_px * zoom > LEAST_COARSE_PX] for part in found))
+
+    def _looked_at_again(self, found: Detections, image: Image) -> Detections:
+        """A real object is still one when mirrored and rescaled. Clutter often is not."""
+        glimpser = FoveatedDetector(self._forward, self.card, GLIMPSE_CONFIDENCE)
+        boxes_px, confidences = found.boxes_px.copy(), found.confidences.copy()
+        doubtful = np.flatnonzero(np.digitize(confidences, DOUBTFUL_CONFIDENCES) == 1)
+        for index in doubtful[:MOST_SECOND_LOOKS]:
+            low_px, high_px = np.split(_mirrored(boxes_px[index], image), 2)
+            centre_px, side_px = (low_px + high_px) / 2, (high_px - low_px).max()
+            seen = look_through_window(glimpser, image[:, ::-1], centre_px, side_px, 0.0)
+            seen_px = _mirrored(seen.boxes_px, image)
+            same = box_overlaps(boxes_px[index], seen_px) >= SAME_OBJECT_IOU
+            same &= np.array(seen.labels, str) == found.labels[index]
+            # The surest comes first.
+            weights = np.append(confidences[index], seen.confidences[same][:1])
+            boxes_px[index] = weights @ [boxes_px[index], *seen_px[same][:1]] / weights.sum()
+            confidences[index] = weights.sum() / 2
+        return replace(found, boxes_px=boxes_px, confidences=confidences)
+
+
+def trained_detector(forward: Forward, card: Card, confidence: float) -> TrainedDetector:
+    """The way of reading images that suits how the network learned."""
+    return (TrainedDetector if card.image_px else FoveatedDetector)(forward, card, confidence)
+
+
+def _mirrored(boxes_px: Floats, image: Image) -> Floats:
+    return boxes_px[..., [2, 1, 0, 3]] * (-1, 1, -1, 1) + (image.shape[1], 0, image.shape[1], 0)

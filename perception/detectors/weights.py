@@ -1,0 +1,42 @@
+"""Files of trained weights: the shipped ones by name, and any by its path."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from control.arrays import Floats
+from control.errors import InputError
+from control.onnx_model import check_version, open_session
+from control.threads import allowed_threads
+from perception.detectors.card import WEIGHTS_FORMAT_VERSION, Card
+from perception.detectors.trained import Forward
+
+FOLDER = Path(__file__).parents[1] / "weights"
+SHIPPED = ("ca-yolo", "ava-prb", "cradle-accuracy", "cradle-speed")
+WHAT = "an ONNX file written by `pantilt train`"
+
+
+def weights_path(name: str) -> Path:
+    """The file of a shipped name. Anything else is a path already."""
+    return FOLDER / f"{name}.onnx" if name in SHIPPED else Path(name)
+
+
+def open_weights(path: Path) -> tuple[Forward, Card]:
+    """The network, on every core or as many threads as `OMP_NUM_THREADS` says, and its card."""
+    return from_session(path, *open_session(path, WHAT, allowed_threads()))
+
+
+def from_session(path: Path, session: Any, metadata: dict[str, str]) -> tuple[Forward, Card]:
+    """The same, for a file that is open already."""
+    check_version(path, WHAT, metadata, WEIGHTS_FORMAT_VERSION)
+    try:
+        card = Card.from_metadata(metadata)
+    except ValueError:
+        raise InputError(f"{path} is not {WHAT}") from None
+    # A network without CFAM may lack the second input.
+    names = [port.name for port in session.get_inputs()]
+
+    def forward(*inputs: Floats) -> Sequence[Floats]:
+        return session.run(None, dict(zip(names, inputs, strict=False)))
+
+    return forward, card

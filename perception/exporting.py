@@ -1,0 +1,142 @@
+"""Writes detectors for other devices, and keeps a file only if it agrees with torch."""
+
+import contextlib
+import io
+import json
+import logging
+import tempfile
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from control.arrays import Floats, Image
+from control.errors import InputError
+from control.onnx_model import open_session
+from control.threads import allowed_threads
+from perception.detectors.boxes import corner_boxes, network_input
+from perception.detectors.hub import HubNetwork
+from perception.detectors.hub_names import hub_model
+from perception.detectors.weights import open_weights, weights_path
+from perception.networks.catalogue import DecodedNetwork
+from perception.training.export import export_onnx, load_network, torch_forward
+
+LITERT_FORMAT_VERSION = 1
+COMPARED_BOXES = 20
+NEUTRAL_SHARE = np.float32([0.5])
+
+
+class Disagreement(NamedTuple):
+    """The largest difference between two runtimes' outputs."""
+
+    score: float
+    box_px: float
+
+
+TOLERANCE = Disagreement(0.01, 1.0)
+
+
+def export_checked(
+    name: str, path: Path, size_px: tuple[int, int], photo: Image | None
+) -> Disagreement:
+    """The suffix chooses the format."""
+    suffix, model = path.suffix.lower(), hub_model(name)
+    if suffix not in (".onnx", ".tflite"):
+        raise InputError(f"{path} should end in .onnx or .tflite")
+    if model and suffix != ".onnx":
+        raise InputError("a Hugging Face model can be written only as ONNX")
+    photo = _pattern() if photo is None else photo
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        trial = Path(folder) / path.name
+        if model:
+            found = _export_hub_model(model, trial, photo)
+        else:
+            found = _export_weights(weights_path(name), trial, cv2.resize(photo, size_px))
+        if not np.less_equal(found, TOLERANCE).all():
+            raise InputError(
+                f"the export of {name} is wrong, and was not kept: against torch its scores differ"
+                f" by {found.score:.2g} and its boxes by {found.box_px:.2g} px"
+            )
+        for written in Path(folder).iterdir():
+            written.replace(path.with_name(written.name))
+    return found
+
+
+def disagreement(expected: Sequence[Floats], actual: Sequence[Floats]) -> Disagreement:
+    """Of each runtime's corner boxes and scores, for the surest boxes, in whatever order."""
+    (boxes_px,), (scores,) = expected
+    (actual_boxes_px,), (actual_scores,) = actual
+    surest = np.argsort(-scores.max(axis=1))[:COMPARED_BOXES]
+    box_errors = np.abs(boxes_px[surest, None] - actual_boxes_px).max(axis=-1)
+    score_errors = np.abs(scores[surest, None] - actual_scores).max(axis=-1)
+    nearest = (box_errors / TOLERANCE.box_px + score_errors / TOLERANCE.score).argmin(axis=1)
+    pairs = np.arange(len(surest)), nearest
+    return Disagreement(float(score_errors[pairs].max()), float(box_errors[pairs].max()))
+
+
+def _export_weights(weights: Path, path: Path, photo: Image) -> Disagreement:
+    network, card = load_network(weights)
+    images = network_input(photo, np.array(photo.shape[1::-1]))
+    if path.suffix.lower() == ".onnx":
+        export_onnx(network, card, path)
+        actual = open_weights(path)[0](images, NEUTRAL_SHARE)
+    else:
+        actual = _export_litert(network, path, images.transpose(0, 2, 3, 1).copy())
+        about = {"format_version": LITERT_FORMAT_VERSION, **card.model_dump(mode="json")}
+        Path(f"{path}.json").write_text(json.dumps(about, indent=2) + "\n", "utf-8")
+    return disagreement(torch_forward(network)(images, NEUTRAL_SHARE), actual)
+
+
+def _export_hub_model(model: str, path: Path, photo: Image) -> Disagreement:
+    network = HubNetwork(model)
+    try:
+        network.export(path)
+    except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).strip().splitlines()[0]
+        raise InputError(f"torch cannot write {model} as ONNX: {cause}") from None
+    images = network.size.input_for(photo)
+    session, _ = open_session(path, "an export that ONNX Runtime can run", allowed_threads())
+    size_px = np.tile(images.shape[:1:-1], 2)
+    return disagreement(*(
+        (corner_boxes(boxes[0])[None] * size_px, scores)
+        for boxes, scores in (network.run(images), session.run(None, {"images": images}))
+    ))  # fmt: skip
+
+
+class _ForPhones(nn.Module):
+    """Takes (1, height, width, 3), as a phone's bitmap is laid out."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.decoded = DecodedNetwork(network)
+
+    def forward(self, images: Tensor) -> dict[str, Tensor]:
+        boxes_px, scores = self.decoded(images.permute(0, 3, 1, 2), torch.full((1,), 0.5))
+        return {"boxes": boxes_px, "scores": scores}
+
+
+def _export_litert(network: nn.Module, path: Path, images: Floats) -> Sequence[Floats]:
+    """Write the file, and return what LiteRT makes of the images with it."""
+    # The converter narrates each of its passes.
+    logging.disable(logging.WARNING)
+    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+        import litert_torch
+
+        example = {"images": torch.from_numpy(images)}
+        litert_torch.convert(_ForPhones(network).eval(), sample_kwargs=example).export(str(path))
+        outputs = litert_torch.load(str(path))(images=images)
+    logging.disable(logging.NOTSET)
+    return outputs["boxes"], outputs["scores"]
+
+
+def _pattern() -> Image:
+    """Blotches with sharp edges, so that every layer has something to work on."""
+    blotches = np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8)
+    return np.asarray(
+        cv2.resize(blotches, (640, 480), interpolation=cv2.INTER_CUBIC) // 64 * 85, np.uint8
+    )

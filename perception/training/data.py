@@ -1,0 +1,48 @@
+"""A recipe's data sets, read and checked before any training starts."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from control.errors import InputError
+from control.threads import allowed_threads
+from perception.datasets.formats import open_dataset
+from perception.datasets.samples import Sample
+from perception.datasets.splits import MissingSplitError
+from perception.detectors.card import Card
+from perception.training.batches.album import Album
+from perception.training.recipe import Recipe
+
+
+class TrainingData:
+    """The train splits as an album, and whatever is held out from them."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._datasets = [open_dataset(path, "train") for path in recipe.data]
+        self.held_out: list[Sample] = []
+        for path, dataset in zip(recipe.data, self._datasets, strict=True):
+            if all(box.ignored for sample in dataset.samples for box in sample.boxes):
+                raise InputError(f"none of the {len(dataset.samples)} images of {path} has a label")
+            # A data set without splits answers with all of itself.
+            taught = {sample.path for sample in dataset.samples}
+            with suppress(MissingSplitError):
+                samples = open_dataset(path, "val").samples
+                self.held_out += [sample for sample in samples if sample.path not in taught]
+        labels = sorted({label for dataset in self._datasets for label in dataset.labels})
+        sources = [dataset.samples for dataset in self._datasets]
+        self.album = Album(sources, recipe.shares or [1] * len(sources), labels, recipe.image_px)
+        self.samples = [sample for source in (*sources, self.held_out) for sample in source]
+
+    def check(self) -> Iterator[int]:
+        """Decode every image and set its boxes against it, yielding its number of objects."""
+        pool = ThreadPoolExecutor(allowed_threads())
+        try:
+            yield from pool.map(lambda sample: len(sample.read().objects), self.samples)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def twin_labels(self, start: Card | None) -> Sequence[str]:
+        """The labels that neither this data nor the starting weights know from real images."""
+        real = {label for each in self._datasets if not each.from_twin for label in each.labels}
+        real |= set(start.labels) - set(start.twin_labels) if start else set()
+        return [label for label in self.album.labels if label not in real]

@@ -1,0 +1,64 @@
+"""Where training runs: the CPU, a GPU, or one process for each device under `torchrun`."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple, TypeVar
+
+import torch
+from torch import Tensor, distributed, nn
+
+T = TypeVar("T")
+
+
+class Devices(NamedTuple):
+    """This process's device, and its place among the processes."""
+
+    own: torch.device = torch.device("cpu")
+    rank: int = 0
+    processes: int = 1
+
+    @property
+    def leads(self) -> bool:
+        """The leader alone writes files and prints."""
+        return self.rank == 0
+
+    def synchronised(self, network: nn.Module) -> nn.Module:
+        """The network, with its gradients averaged over the processes."""
+        return nn.parallel.DistributedDataParallel(network) if self.processes > 1 else network
+
+    def mean(self, value: Tensor) -> float:
+        """Over the processes."""
+        if self.processes > 1:
+            distributed.all_reduce(value := value.clone())
+        return value.item() / self.processes
+
+    def from_leader(self, work: Callable[[], T]) -> T:
+        """Only the leader does the work, and every process gets its result."""
+        results: list[T] = [work() if self.leads else None]  # type: ignore[list-item]
+        if self.processes > 1:
+            distributed.broadcast_object_list(results)
+        return results[0]
+
+
+def best_device() -> torch.device:
+    """This process's GPU, if torch finds one."""
+    if torch.cuda.is_available():
+        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+    return torch.device("cpu")
+
+
+@contextmanager
+def open_devices() -> Iterator[Devices]:
+    """Joins the other processes, if `torchrun` started several."""
+    device = best_device()
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    if not distributed.is_torchelastic_launched():
+        yield Devices(device)
+        return
+    distributed.init_process_group(distributed.get_default_backend_for_device(device))
+    try:
+        yield Devices(device, distributed.get_rank(), distributed.get_world_size())
+    finally:
+        distributed.destroy_process_group()

@@ -1,0 +1,1 @@
+"""Studies of the detectors, and the work behind their commands."""

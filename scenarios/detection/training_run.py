@@ -1,0 +1,94 @@
+"""Runs a training for a person to watch: the check of the data, progress, curves and weights."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock, Timeout
+from matplotlib.figure import Figure
+from scipy.ndimage import uniform_filter1d
+
+from control.errors import InputError
+from perception.training.data import TrainingData
+from perception.training.devices import open_devices
+from perception.training.recipe import Recipe
+from perception.training.trainer import CURVE_IMAGES, Trainer
+from scenarios.reports.plots import new_figure
+from scenarios.reports.report import Report
+from scenarios.runs.folder import check_unclaimed
+from scenarios.runs.progress import progress_bar, with_progress
+
+PLOTTED_STEPS = 500
+
+
+def train(recipe: Recipe, folder: Path, pause_at: int | None) -> None:
+    """Under `torchrun` every process calls this, and the first does the talking."""
+    with open_devices() as devices:
+        data = TrainingData(recipe)
+        trainer = Trainer(recipe, data, folder, devices)
+        if not devices.leads:
+            deque(trainer.train(pause_at), maxlen=0)
+            return
+        if not trainer.losses:
+            _check_unused(trainer)
+            objects = sum(with_progress(data.check(), "checking images", len(data.samples)))
+            print(f"{len(data.samples):,} images with {objects:,} targets", flush=True)
+        with _alone_in(folder), progress_bar() as bar:
+            task = bar.add_task("steps", total=trainer.steps, completed=len(trainer.losses))
+            for _ in trainer.train(pause_at):
+                doing = f"loss {np.mean(trainer.losses[-50:]):.3g}"
+                if trainer.scores:
+                    doing += f", held-out mAP50 {trainer.scores[max(trainer.scores)]['map50']:.3f}"
+                bar.update(task, advance=1, description=doing)
+    trainer.export()
+    _report(trainer).save(folder)
+    print(f"Use it with: --detector {trainer.weights_path}")
+
+
+def _check_unused(trainer: Trainer) -> None:
+    check_unclaimed(trainer.weights_path.parent)
+    if trainer.weights_path.exists():
+        raise InputError(f"{trainer.weights_path} exists; choose another --out")
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / ".lock", blocking=False):
+            yield
+    except Timeout:
+        raise InputError(f"another training is running in {folder}") from None
+
+
+def _report(trainer: Trainer) -> Report:
+    card, report = trainer.card, Report(f"Training {trainer.card.network}")
+    summary = (
+        f"{len(trainer.losses):,} of {trainer.steps:,} steps on {', '.join(card.labels[:20])}."
+        f" Final loss {np.mean(trainer.losses[-100:]):.3g}."
+    )
+    if trainer.scores:
+        summary += (
+            f" mAP50 {trainer.scores[max(trainer.scores)]['map50']:.3f} on up to {CURVE_IMAGES}"
+            " held-out images; pantilt evaluate scores them all."
+        )
+    report.text(summary, echo=True)
+    report.figure(_curves(trainer), "Loss and held-out accuracy.")
+    return report
+
+
+def _curves(trainer: Trainer) -> Figure:
+    drawing, panels = new_figure(columns=2 if trainer.scores else 1, row_inches=3)
+    every = -(-len(trainer.losses) // PLOTTED_STEPS)
+    smooth = uniform_filter1d(trainer.losses, min(10 * every, len(trainer.losses) // 10 + 1))
+    panels[0].plot(np.arange(1, len(smooth) + 1)[::every], smooth[::every], "k")
+    panels[0].set(xlabel="step", ylabel="training loss (no unit)")
+    for panel in panels[1:]:
+        for key, name, style in (("map50", "mAP50", "ko-"), ("map50_95", "mAP50-95", "ks--")):
+            values = [scores[key] for scores in trainer.scores.values()]
+            panel.plot(list(trainer.scores), values, style, label=name)
+        panel.set(xlabel="step", ylabel="held-out precision (0 to 1)", ylim=(0, 1), xlim=(0, None))
+        panel.legend()
+    return drawing
