@@ -1,6 +1,7 @@
 """A CSV file of numbers as people and spreadsheets save it: servo logs, paths and run logs."""
 
 import csv
+import functools
 import math
 import re
 from collections.abc import Collection
@@ -16,7 +17,11 @@ from control.text_file import read_text
 DELIMITERS = (",", ";", "\t")
 # A spreadsheet's #N/A or #DIV/0! is no comment.
 COMMENT = re.compile(r"#(?![A-Z][A-Z/0]+[!?]?$)")
+# 1,500 and 1.500 may each be one and a half, or fifteen hundred.
+TWO_FACED = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}([.,])\d{3}")
+DECIMAL = re.compile(r"[-+\N{MINUS SIGN}]?\d*([.,])\d+([eE][-+]?\d+)?")
 SWITCH_WORDS = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0, "yes": 1.0, "no": 0.0}
+MARK_ROWS = 1000
 SPELLINGS = str.maketrans({"°": "deg", "µ": "u", "μ": "u"})
 
 Rows = list[tuple[int, list[str]]]
@@ -31,6 +36,7 @@ class NumberTable:
     header: list[str]
     """In lower case, with `Angle (°)` as `angle_deg`. Empty if the file has none."""
     rows: Rows
+    delimiter: str
 
     def column(self, index: int, name: str, may_be_empty: bool = False) -> Floats:
         """A column's numbers, with NaN for an empty cell. `name` is for the error."""
@@ -39,6 +45,10 @@ class NumberTable:
         for row in np.flatnonzero(~np.isfinite(values)).tolist():
             if cells[row] or not may_be_empty:
                 self._refuse_row(row, f"{name} is {cells[row]!r}, not a plain number")
+        for row, cell in enumerate(cells):
+            if (doubtful := TWO_FACED.fullmatch(cell)) and doubtful[1] not in self._decimal_marks:
+                reason = "which may have a thousands separator; save the numbers without one"
+                self._refuse_row(row, f"{name} is {cell!r}, {reason}, or with more decimals")
         return values
 
     def refuse(self, wrong: Flags, reason: str) -> None:
@@ -46,13 +56,21 @@ class NumberTable:
         if wrong.any():
             self._refuse_row(int(wrong.argmax()), reason)
 
+    @functools.cached_property
+    def _decimal_marks(self) -> set[str]:
+        """Those of the numbers that can be read only one way, or else the likely one."""
+        cells = (cell for _, row in self.rows[:MARK_ROWS] for cell in row)
+        plain = (DECIMAL.fullmatch(cell) for cell in cells if not TWO_FACED.fullmatch(cell))
+        return {number[1] for number in plain if number} or set("." * (self.delimiter != ";"))
+
     def _refuse_row(self, row: int, reason: str) -> None:
         raise InputError(f"{self.path}, line {self.rows[row][0]}: {reason}")
 
 
 def read_table(path: Path, known_names: Collection[str], largest_mb: int) -> NumberTable:
     """The header is the row above the numbers that has the most known names."""
-    rows = _split(read_text(path, largest_mb), path)
+    lines = read_text(path, largest_mb).splitlines()
+    rows = _split(lines, delimiter := _delimiter(lines), path)
     first = next((at for at, (_, cells) in enumerate(rows) if _is_data(cells)), len(rows))
     above = [_column_names(cells) for _, cells in rows[:first]]
     header = max(above, key=lambda names: len(set(known_names) & set(names)), default=[])
@@ -61,16 +79,19 @@ def read_table(path: Path, known_names: Collection[str], largest_mb: int) -> Num
         for line, cells in rows[first:]
         if not COMMENT.match(cells[0]) and (_is_data(cells) or _column_names(cells) != header)
     ]
-    return NumberTable(path, header, data)
+    return NumberTable(path, header, data, delimiter)
 
 
-def _split(text: str, path: Path) -> Rows:
-    """The rows that hold anything, cut at the delimiter that a row in the middle has."""
-    lines = [line for line in text.splitlines() if any(map(str.isdigit, line))] or [""]
-    sample = lines[len(lines) // 2]
+def _delimiter(lines: list[str]) -> str:
+    """The one that a row of numbers in the middle has."""
+    lines = [line for line in lines if any(map(str.isdigit, line))] or [""]
     # A comma comes last, since beside another delimiter it is a decimal comma.
-    delimiter = next((mark for mark in reversed(DELIMITERS) if mark in sample), " ")
-    reader = csv.reader(text.splitlines(), delimiter=delimiter, skipinitialspace=True)
+    return next((mark for mark in reversed(DELIMITERS) if mark in lines[len(lines) // 2]), " ")
+
+
+def _split(lines: list[str], delimiter: str, path: Path) -> Rows:
+    """The rows that hold anything."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
         rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error as error:

@@ -1,6 +1,7 @@
 """The description of a rig: its camera and its two servo axes, and the TOML file that holds it."""
 
 import math
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -243,10 +244,14 @@ def changed_rig(table: Mapping[str, Any], changes: Mapping[str, Any]) -> Rig:
 
 def read_toml(path: Path) -> dict[str, Any]:
     """A settings file's tables, with their keys in lower case."""
+    text = read_text(path, LARGEST_RIG_FILE_MB)
     try:
-        return _lower_keys(tomllib.loads(read_text(path, LARGEST_RIG_FILE_MB)), path)
+        return _lower_keys(tomllib.loads(text), path)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+        # Quoted with escapes, since the fault is often a character that looks like another.
+        place = re.search(r"at line (\d+)", str(error))
+        line = ": " + ascii(text.split("\n")[int(place[1]) - 1][:100]) if place else ""
+        raise InputError(f"{path} is not valid TOML: {error}{line}") from None
 
 
 def _lower_keys(table: Any, path: Path) -> Any:

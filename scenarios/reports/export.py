@@ -1,4 +1,4 @@
-"""A plot as files for a paper: a PDF, an SVG, and a CSV of the numbers that it draws."""
+"""A plot as files for a paper: a PDF, an SVG, and a table of the numbers that it draws."""
 
 import math
 from collections.abc import Iterator
@@ -15,7 +15,8 @@ from scenarios.reports.plots import Names
 from scenarios.reports.spreadsheet import csv_text
 from scenarios.runs.folder import write_whole
 
-SUFFIXES = (".pdf", ".svg", ".csv")
+# Not .csv, since a program may take each of those in a run's folder for a log.
+SUFFIXES = (".pdf", ".svg", ".tsv")
 COLUMNS = ("panel", "series", "x_label", "x", "y_label", "y", "y_low", "y_high", "value")
 PLOT_FORMAT_VERSION = 1
 
@@ -25,10 +26,9 @@ Point = tuple[str, float, float, float, float, float]
 
 def export_plot(figure: Figure, stem: Path) -> None:
     """Write the three files. With no dates in them, the same plot gives the same bytes."""
-    stem.parent.mkdir(exist_ok=True)
     figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
     figure.savefig(stem.with_suffix(".svg"), metadata={"Date": None})
-    write_whole(stem.with_suffix(".csv"), csv_text(_rows(figure)))
+    write_whole(stem.with_suffix(".tsv"), csv_text(_rows(figure), delimiter="\t"))
 
 
 def _rows(figure: Figure) -> Iterator[list[object]]:

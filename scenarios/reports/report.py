@@ -15,7 +15,6 @@ from scenarios.reports.export import SUFFIXES, export_plot
 from scenarios.reports.table import Table
 from scenarios.runs.folder import write_whole
 
-PLOTS_FOLDER = "plots"
 PAGE_DPI = 180
 NAME_WORDS = 5
 
@@ -49,7 +48,7 @@ class Report:
         figure.savefig(file, format="png", dpi=PAGE_DPI)
         figure.set_layout_engine("none")  # The other formats need not lay it out again.
         words = re.findall("[a-z0-9]+", caption.lower())[:NAME_WORDS]
-        stem = f"{PLOTS_FOLDER}/{len(self._plots) + 1}-{'-'.join(words)}"
+        stem = f"plot-{len(self._plots) + 1}-{'-'.join(words)}"
         self._plots[stem] = figure
         self.picture(file.getvalue(), "image/png", caption, [stem + suffix for suffix in SUFFIXES])
         if copy is not None:

@@ -116,7 +116,7 @@ class ScenarioKeys(Settings):
 
     format_version: int = Field(default=1, ge=1, le=SCENARIO_FORMAT_VERSION)
     seconds: float | None = Field(default=None, ge=0.1, le=LONGEST_SCENARIO_S)
-    scene: str | None = None
+    scene: str | None = Field(default=None, min_length=1)
     light: Annotated[str, _name_in("light", LIGHTS)] = "day"
     props: bool = True
     rig: File | None = None

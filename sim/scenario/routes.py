@@ -6,7 +6,7 @@ from pathlib import Path as FilePath
 import numpy as np
 
 from control.arrays import Flags, Floats
-from control.errors import InputError
+from control.errors import InputError, unknown_name
 from control.geometry import camera_to_base
 from control.number_table import read_table
 from sim.scenario.keys import FARTHEST_M
@@ -24,6 +24,8 @@ COLUMNS = {
     "y_m": ("left_m", 1.0),
     "z_m": ("height_m", 1.0),
 }
+# Other columns are ignored, but not these in another unit, since the path would silently differ.
+OPTIONAL_STEMS = ("z", "height", "tilt", "range")
 
 Refuse = Callable[[Flags, str], None]
 """Raises an error that says where the first flagged point is, if any is."""
@@ -67,14 +69,16 @@ def read_route(path: FilePath, target: Target, camera_height_m: float) -> Route:
     """A CSV file of places or of bearings. Its first row is at time 0."""
     table = read_table(path, COLUMNS, LARGEST_PATH_MB)
     columns: dict[str, Floats] = {}
+    surplus = np.array([any(cells[len(table.header) :]) for _, cells in table.rows], bool)
+    table.refuse(surplus & bool(table.header), "it has more cells than the header has names")
     for index, given in enumerate(table.header):
         if given in COLUMNS:
             name, factor = COLUMNS[given]
             if name in columns:
                 raise InputError(f"{path} has two columns for {name}")
             columns[name] = factor * table.column(index, given)
-        elif given in ("z", "height", "tilt", "range") or given.startswith(("z_", "height_")):
-            raise InputError(f"{path} has a column {given!r}; name it with its unit, m or deg")
+        elif given.partition("_")[0] in OPTIONAL_STEMS:
+            raise unknown_name(f"column of {path},", given, COLUMNS)
     placed, aimed = columns.keys() >= {"ahead_m", "left_m"}, "pan_deg" in columns
     if "time_s" not in columns or placed == aimed or not table.rows:
         raise InputError(

@@ -15,18 +15,18 @@ LOG = {"time_s": np.arange(3.0), "error_deg": np.array([1.5, math.nan, 0.25])}
 
 
 def plotted(folder):
-    (path,) = folder.glob("plots/*.csv")
-    return list(csv.DictReader(path.read_text("utf-8").splitlines()))
+    (path,) = folder.glob("plot-*.tsv")
+    return list(csv.DictReader(path.read_text("utf-8").splitlines(), delimiter="\t"))
 
 
 def test_a_plot_is_saved_as_vectors_with_its_numbers(tmp_path):
     report = Report("A")
     report.figure(plot_logs({"=pid$": LOG}), "Error, against time.")
     report.save(tmp_path)
-    pdf = (tmp_path / "plots/1-error-against-time.pdf").read_bytes()
+    pdf = (tmp_path / "plot-1-error-against-time.pdf").read_bytes()
     assert b"/TrueType" in pdf or b"/CIDFontType2" in pdf
     assert b"/Type3" not in pdf
-    assert ">error (°)</text>" in (tmp_path / "plots/1-error-against-time.svg").read_text("utf-8")
+    assert ">error (°)</text>" in (tmp_path / "plot-1-error-against-time.svg").read_text("utf-8")
     rows = plotted(tmp_path)
     assert [(row["x"], row["y"]) for row in rows] == [("0.0", "1.5"), ("1.0", ""), ("2.0", "0.25")]
     assert (rows[0]["series"], rows[0]["x_label"]) == ("'=pid$", "time (s)")

@@ -87,8 +87,9 @@ def test_runs_are_overlaid_even_if_one_was_killed(played, pantilt, tmp_path):
         lines = log.read_text().splitlines()
         log.write_text("\n".join([*lines[:51], lines[51][:30]]))
     assert pantilt("replay killed", RELEASED / "follow", "--out", "both") is None
-    (plot,) = (tmp_path / "both/plots").glob("*.csv")
-    rows = [row for row in csv.DictReader(plot.read_text().splitlines()) if row["panel"] == "1"]
+    (plot,) = (tmp_path / "both").glob("plot-*.tsv")
+    table = csv.DictReader(plot.read_text("utf-8").splitlines(), delimiter="\t")
+    rows = [row for row in table if row["panel"] == "1"]
     series = [row["series"].rpartition("/")[2] for row in rows]
     assert {name: series.count(name) for name in series} == {
         "fixed-k-k-0.4_scenario": 50,

@@ -71,6 +71,21 @@ def test_path_files_as_people_save_them(saved, path_csv):
     assert places_m(scenario, [2])[0] == pytest.approx((5, 0.5, 0.85))
 
 
+@pytest.mark.parametrize(
+    ("path_csv", "message"),
+    [
+        ("time_s,x_m,y_m,Height (cm)\n0,5,1,120\n", "unknown column .* 'height_cm'"),
+        ("time_s,x_m,y_m\n0,5,1\n1,5,1,5\n", "line 3: it has more cells"),
+        ("time_s,x_m,y_m\n0,5,1\n2,5,1\n1,5,1\n", "line 4: the time is not after"),
+        ("0,5,1\n1,5,2\n", "needs a header"),
+        ("time_s,pan_deg,tilt_deg\n0,0,30\n", "line 2: it is under the ground"),
+    ],
+)
+def test_a_path_file_is_never_misread(saved, path_csv, message):
+    with pytest.raises(InputError, match=message):
+        load_scenario(saved(path_csv=path_csv))
+
+
 def test_bearings_are_seen_from_the_camera(saved):
     scenario = load_scenario(saved(path_csv="time_s,pan_deg,tilt_deg\n0,50,-10\n1,50,-10\n"))
     engine = BatchEngine([scenario.episode()])
