@@ -1,7 +1,7 @@
 """The cradle paper's sections 3 and 4.3: a pan-only cradle follows someone walking to and fro."""
 
 import dataclasses
-from typing import Annotated
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -15,12 +15,28 @@ from scenarios.reports.table import Table, figure
 from scenarios.runs.clip import animate
 from scenarios.runs.experiment import Experiment, ExperimentFlags
 from sim.mounts.cradle import SimulatedCradle
+from sim.oracle import ORACLE, TwinDetector
 from sim.world.motions import Draws, Motion, Path
 
 Rounds = Annotated[int, Field(ge=0, le=100)]
 
-# Each detector's frame rate on people, and the MAE that the paper reports with it.
-MODES = {"YOLOv8s": (8.13, 0.223), "accuracy": (8.26, 0.107), "speed": (23.4, 0.103)}
+ModeName = Literal["YOLOv8s", "accuracy", "speed"]
+BY_MODE = "by-mode"
+
+
+class Mode(NamedTuple):
+    """A detector, its frame rate on the paper's phone, and the MAE that the paper reports."""
+
+    detector: str
+    fps: float
+    paper_mae: float
+
+
+MODES: dict[ModeName, Mode] = {
+    "YOLOv8s": Mode(ORACLE, 8.13, 0.223),
+    "accuracy": Mode("cradle-accuracy", 8.26, 0.107),
+    "speed": Mode("cradle-speed", 23.4, 0.103),
+}
 CAMERA_LATENCY_MS = 60.0
 CROSSING_S = (10.0, 17.0, 6.0)
 """At the usual, the slow and the fast pace."""
@@ -30,22 +46,26 @@ HALF_WAY_M, AHEAD_M = 5.6, 4.0
 
 
 class CradleWalk(ExperimentFlags):
-    """Walk the paper's protocol past a cradle, at the frame rate of each of its detectors."""
+    """Walk the paper's protocol past a cradle, with each of its detectors at its frame rate."""
 
     target: tuple[str, ...] = Field(default=("person",), min_length=1, max_length=1)
     """person, dog or cat."""
-    detector: str = "oracle"
+    mode: tuple[ModeName, ...] = Field(default=tuple(MODES), min_length=1)
+    detector: str = BY_MODE
+    """The default is each mode's own network, with the oracle standing in for YOLOv8s."""
     controller: str = "cradle,search=none"
     """It must give rates, as cradle, pid, autoptz and visp do."""
     rounds: tuple[Rounds, Rounds, Rounds] = (4, 3, 3)
     """There and back, at the usual, the slow and the fast pace."""
 
     def run(self) -> None:
-        experiment = Experiment("cradle-walk", self, [self.controller])
+        detectors = {mode: self._detector_of(mode) for mode in self.mode}
+        experiment = Experiment("cradle-walk", self, [self.controller], detectors[self.mode[0]])
         motion, seconds = walking(self.rounds)
-        drawing, axes = new_figure(len(MODES), row_inches=1.8, share_x=True)
+        drawing, axes = new_figure(len(detectors), row_inches=1.8, share_x=True)
         results, rows, clips = [], [], []
-        for panel, (mode, (fps, paper_mae)) in zip(axes, MODES.items(), strict=True):
+        for panel, (mode, detector) in zip(axes, detectors.items(), strict=True):
+            (_, fps, paper_mae), experiment.detector = MODES[mode], detector
             timing = {"fps": fps, "latency_ms": CAMERA_LATENCY_MS + 1000 / fps, "whole_frame_ms": 0}
             rig = changed_rig(experiment.rig.model_dump(), timing)
             episode = dataclasses.replace(experiment.episode(motion, self.target[0]), rig=rig)
@@ -67,9 +87,10 @@ class CradleWalk(ExperimentFlags):
                 "mean_offset": float(np.abs(places - 0.5).mean()),
                 "rms_pan_error_deg": float(np.sqrt(np.mean(run.log["offset_pan_deg"] ** 2))),
                 "in_view_percent": 100 * float(run.log["in_view"].mean()),
+                "detected_percent": 100 * experiment.entries[-1]["detected_fraction"],
             }
             results.append({"mode": mode, **scores})
-            rows.append([mode, *map(figure, scores.values(), (1, 3, 3, 3, 2, 1))])
+            rows.append([mode, detector.name, *map(figure, scores.values(), (1, 3, 3, 3, 2, 1, 1))])
             panel.plot(
                 run.log["exposure_s"], run.log["offset_pan_deg"], color="black", linewidth=0.8
             )
@@ -85,12 +106,14 @@ class CradleWalk(ExperimentFlags):
         )
         columns = [
             "Mode",
+            "Detector",
             "Frames a second",
             "MAE",
             "Paper's MAE",
             "Mean offset (widths)",
             "RMS pan error (°)",
             "In view (%)",
+            "Detected (%)",
         ]
         report.table(Table(columns, rows))
         report.text(
@@ -102,6 +125,12 @@ class CradleWalk(ExperimentFlags):
         report.picture(animate(clips), "image/webp", "The camera's view, from the first steps.")
         report.figure(drawing, "The true pan error.")
         report.save(experiment.folder)
+
+    def _detector_of(self, mode: ModeName) -> TwinDetector:
+        name = MODES[mode].detector if self.detector == BY_MODE else self.detector
+        detector = TwinDetector(name, [BY_MODE], self.classes)
+        detector.check_knows(self.target[0])
+        return detector
 
 
 def walking(rounds: tuple[int, int, int]) -> tuple[Motion, float]:

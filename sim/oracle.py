@@ -9,9 +9,11 @@ from control.errors import InputError
 from control.rig_batch import as_records
 from perception.detections import Detections, Detector
 from perception.detectors import make_detector
+from perception.detectors.filtered import matching_labels
 from perception.eye import Eye
 from sim.sensing import SENSING, SensingModel, detection_error_px
 from sim.twin import Twin
+from sim.world.targets import TARGETS
 
 ORACLE = "oracle"
 LEAST_SHOWN_FRACTION = 0.4
@@ -42,18 +44,27 @@ class OracleDetector:
 class TwinDetector:
     """A detector by name, loaded once for many twins. `oracle` is made anew for each."""
 
-    def __init__(self, name: str, other_names: Sequence[str] = ()) -> None:
-        """`other_names` are those that the caller handles itself, listed if the name is wrong."""
-        self.name = name
-        self._loaded = None if name == ORACLE else make_detector(name, [ORACLE, *other_names])
+    def __init__(
+        self, name: str, other_names: Sequence[str] = (), classes: Sequence[str] = ()
+    ) -> None:
+        """`other_names` are those that the caller handles itself, listed if the name is wrong.
+
+        `classes` are the labels to follow, where those are not the target's own name.
+        """
+        self.name, self._classes, self._loaded = name, classes, None
+        if name == ORACLE:
+            self._classes = matching_labels(classes, TARGETS, name)
+        else:
+            self._loaded = make_detector(name, [ORACLE, *other_names], classes=classes)
+            self._classes = getattr(self._loaded, "labels", ()) if classes else ()
 
     def check_knows(self, label: str) -> None:
         """Refuse a target that the detector could never find."""
         known = getattr(self._loaded, "labels", [label])
-        if label not in known:
+        if label not in known and not self._classes:
             raise InputError(
                 f"detector {self.name} finds {', '.join(known)}, not {label}; try --detector"
-                f" {ORACLE}"
+                f" {ORACLE}, or say with --classes what it calls the target"
             )
 
     def on(self, twin: Twin) -> Detector:
@@ -65,4 +76,4 @@ class TwinDetector:
         detector = self.on(twin)
         # A user's detector that lists no labels may call the target anything.
         labels = [twin.episode.target.label] if hasattr(detector, "labels") else []
-        return Eye(detector, twin.episode.rig, labels)
+        return Eye(detector, twin.episode.rig, self._classes or labels)

@@ -1,6 +1,6 @@
 """Keeps only some of a detector's classes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -38,10 +38,15 @@ def filtered(detector: Detector, name: str, classes: Sequence[str]) -> Detector:
     if not classes:
         return detector
     # A user's class need not list its labels.
-    known = list(dict.fromkeys(getattr(detector, "labels", classes)))
-    labels = []
-    for wanted in dict.fromkeys(classes):
-        if not (alike := [label for label in known if label.casefold() == wanted.casefold()]):
-            raise InputError(f"detector {name} has no class {wanted!r}; it has: {', '.join(known)}")
-        labels += alike
+    labels = matching_labels(classes, getattr(detector, "labels", classes), name)
     return (FilteredWindows if isinstance(detector, WindowDetector) else Filtered)(detector, labels)
+
+
+def matching_labels(classes: Sequence[str], known: Iterable[str], name: str) -> list[str]:
+    """The named detector's own spelling of each class."""
+    known, wanted = list(dict.fromkeys(known)), {each.casefold() for each in classes}
+    if lacking := wanted - {label.casefold() for label in known}:
+        raise InputError(
+            f"detector {name} has no class {min(lacking)!r}; it has: {', '.join(known)}"
+        )
+    return [label for label in known if label.casefold() in wanted]

@@ -31,9 +31,11 @@ class ExperimentFlags(RigCommand):
     """The flags of every experiment on the twin."""
 
     target: tuple[str, ...] = Field(default=("agv", "uav"), min_length=1)
-    """The cart (agv) or the drone (uav). With the oracle also person, dog or cat."""
+    """The cart (agv) or the drone (uav). With a detector for them, person, dog or cat."""
     detector: str = "ca-yolo"
-    """ca-yolo, oracle, trained weights (FILE.onnx) or package.module:Class."""
+    """oracle, or anything that pantilt detect takes."""
+    classes: tuple[str, ...] = ()
+    """The detector's labels to follow. The default is the target's own name."""
     scene: str | None = None
     """indoor, outdoor, blank or a panorama's file. The default is outdoor for what flies."""
     light: str = "day"
@@ -44,12 +46,18 @@ class ExperimentFlags(RigCommand):
 class Experiment:
     """Checks all the input, and only then takes a folder."""
 
-    def __init__(self, name: str, flags: ExperimentFlags, controllers: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        name: str,
+        flags: ExperimentFlags,
+        controllers: Sequence[str] = (),
+        detector: TwinDetector | None = None,
+    ) -> None:
         self.flags, self.rig = flags, load_rig(flags.rig)
         light = look_up("light", flags.light, LIGHTS)
         for controller in controllers:
             make_controller(controller, self.rig)
-        self.detector = TwinDetector(flags.detector)
+        self.detector = detector or TwinDetector(flags.detector, classes=flags.classes)
         self.scenes: dict[str, Scene] = {}
         """By target."""
         for label in flags.target:
@@ -83,7 +91,7 @@ class Experiment:
             steps = follow_in_twin(twin, self.detector, make_controller(controller, episode.rig))
             log_path = unused_path(self.folder, caption, suffix=".csv")
             run = record_twin(twin, steps, log_path, caption, clip_from_s)
-        names = {"controller": controller, "target": label, "detector": self.flags.detector}
+        names = {"controller": controller, "target": label, "detector": self.detector.name}
         self.entries.append(names | run.summary())
         self.summarise()
         return run

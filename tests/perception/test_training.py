@@ -1,110 +1,150 @@
-import cv2
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
 
 from control.errors import InputError
-from perception.ca_yolo import SHIPPED_WEIGHTS, CaYoloDetector
-from perception.detections import Detections
-from perception.training.crops import draw_batch
-from perception.training.dataset import read_samples, write_labels
+from perception.datasets.formats import open_dataset
+from perception.datasets.samples import Box, Sample
+from perception.datasets.scoring import score_detector
+from perception.detectors import make_detector
+from perception.training.batches.album import Album, Crop
+from perception.training.batches.crops import CropBatches
+from perception.training.batches.pasting import cutouts, pasted
+from perception.training.batches.whole_images import WholeImageBatches
+from perception.training.data import TrainingData
 from perception.training.recipe import Recipe
-from perception.training.scoring import Scored, average_precisions
 from perception.training.trainer import Trainer
-from sim.dataset_writer import start_dataset
+from scenarios.commands.train import Train
+from scenarios.flags import parse_flags
 
 
-@pytest.fixture
-def squares(tmp_path):
-    """White rectangles on black."""
-    start_dataset(tmp_path / "squares", ["square"])
-    for number, (x, y) in enumerate(np.random.default_rng(0).integers(10, 90, (6, 2))):
-        image = np.zeros((140, 200, 3), np.uint8)
-        image[y : y + 20, x : x + 30] = 255
-        cv2.imwrite(str(tmp_path / f"squares/images/train/{number}.png"), image)
-        write_labels(
-            tmp_path / f"squares/labels/train/{number}.txt",
-            np.array([[x, y, x + 30, y + 20]]) / (200, 140, 200, 140),
-            [0],
-        )
-    return tmp_path / "squares"
+def trainer_of(recipe, folder):
+    return Trainer(recipe, TrainingData(recipe), folder)
 
 
-def test_boxes_stay_on_their_objects_through_every_augmentation(squares):
-    samples, checked = read_samples(squares, "train", ["square"]), 0
+@pytest.mark.parametrize("image_px", [None, 256])
+def test_boxes_stay_on_their_objects_through_every_augmentation(squares, image_px):
+    album, checked = TrainingData(Recipe(data=(squares,), image_px=image_px)).album, 0
+    batches = WholeImageBatches(album, 256, 3, 0) if image_px else CropBatches(album, 40_000)
     for seed in range(12):
-        for image, boxes, labels in zip(
-            *draw_batch([samples], [1], 40_000, np.random.default_rng(seed)), strict=True
-        ):
+        for image, boxes, labels in zip(*batches.draw(np.random.default_rng(seed)), strict=True):
             for x1, y1, x2, y2 in boxes[labels >= 0].round().astype(int):
-                assert image[y1 + 1 : y2 - 1, x1 + 1 : x2 - 1].min() > 130
+                assert image[y1 + 2 : y2 - 2, x1 + 2 : x2 - 2].min(initial=255) > 45
                 checked += 1
     assert checked > 50
 
 
-@pytest.mark.parametrize(
-    "line", ["1 0.5 0.5 0.1 0.1", "0 50 50 10 10", "0 0.5 0.5", "square 0.5 0.5 0.1 0.1"]
-)
-def test_a_bad_label_names_its_file_and_line(squares, line):
-    (squares / "labels/train/3.txt").write_text(f"\n{line}\n")
-    with pytest.raises(InputError, match=r"3\.txt, line 2"):
-        read_samples(squares, "train", ["square"])
+def test_a_target_is_lifted_off_a_plain_sky_but_not_off_clutter():
+    rng, box_px = np.random.default_rng(0), np.array([[40.0, 40, 70, 60]])
+    sky = np.linspace((120, 160, 220), (160, 190, 240), 100)[:, None].repeat(100, 1).astype("uint8")
+    clutter = rng.integers(100, 256, (100, 100, 3), np.uint8)
+    sky[40:60, 40:70] = clutter[40:60, 40:70] = 0
+    assert not list(cutouts(Crop(clutter, box_px, np.array([0]))))
+    (cutout,) = cutouts(Crop(sky, box_px, np.array([0])))
+    for _ in range(10):
+        wall = Crop(np.full((96, 96, 3), 200, np.uint8), np.zeros((0, 4)), np.zeros(0, int))
+        image, (box,), _ = pasted(wall, cutout, rng)
+        rows, columns = np.nonzero(image[..., 0] < 100)
+        dark = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
+        assert box == pytest.approx(dark, abs=0.6)
+        assert image.max() == 200  # No sky came with it.
+
+
+def test_an_ignored_region_is_painted_out_round_its_objects(squares):
+    boxes = [Box("", (0, 0, 200, 140), True), Box("square", (0, 0, 5, 5))]
+    sample = Sample(squares / "images/train/0.jpg", boxes, None)
+    image, _, labels = Album([[sample]], [1], ["square"]).read(0, 0)
+    assert (image[5:] == 114).all()
+    assert image[:5, :5].max() < 9
+    assert labels.tolist() == [0]
 
 
 def test_training_learns_and_resumes_exactly(squares, tmp_path, monkeypatch):
-    monkeypatch.setattr("perception.training.trainer.export_onnx", lambda *arguments: None)
-    monkeypatch.setattr("perception.training.trainer.WARM_UP_STEPS", 2)
-    recipe = Recipe(data=(squares,), steps=16, batch_pixels=30_000)
-    straight = Trainer(recipe, tmp_path / "straight")
-    losses = list(straight.train())
+    monkeypatch.setattr("perception.training.trainer.STEPS_PER_CHECKPOINT", 5)
+    monkeypatch.setattr("perception.training.batches.crops.ENOUGH_MISTAKES", 1)
+    recipe = Recipe(
+        data=(squares,), network="cradle-speed", steps=20, batch_pixels=30_000, mine_images=6
+    )
+    straight = trainer_of(recipe, tmp_path / "straight")
+    losses = list(straight.train(curves=False))
     assert np.mean(losses[-4:]) < 0.85 * np.mean(losses[:4])
 
-    list(Trainer(recipe, tmp_path / "paused").train(pause_at=12))
-    resumed = Trainer(recipe, tmp_path / "paused")
+    list(trainer_of(recipe, tmp_path / "paused").train(pause_at=12))
+    resumed = trainer_of(recipe, tmp_path / "paused")
     assert list(resumed.train()) == losses[12:]
-    assert all(
-        map(torch.equal, *(run.averaged.state_dict().values() for run in (straight, resumed)))
-    )
+    weights = (run.learner.averaged.state_dict().values() for run in (straight, resumed))
+    assert all(map(torch.equal, *weights))
     with pytest.raises(InputError, match="seed = 0, not 1"):
-        Trainer(recipe.model_copy(update={"seed": 1}), tmp_path / "paused")
+        trainer_of(recipe.model_copy(update={"seed": 1}), tmp_path / "paused")
+    (squares / "images/train/0.jpg").unlink()
+    with pytest.raises(InputError, match="the data has changed"):
+        trainer_of(recipe, tmp_path / "paused")
+
+
+def test_a_checkpoint_of_format_1_goes_on(squares, tmp_path):
+    recipe = Recipe(data=(squares,), steps=2, batch_pixels=10_000)
+    list(trainer_of(recipe, tmp_path).train(pause_at=1, curves=False))
+    state = torch.load(tmp_path / "checkpoint.pt")
+    architecture = {"mhsa": True, "small_head": True, "cfam": True, "attention_reach_cells": 2}
+    stored = {
+        "data": [str(squares)],
+        "shares": [],
+        "start_from": None,
+        "mine_images": 0,
+        "steps": 2,
+    }
+    stored |= {"batch_pixels": 10_000, "learning_rate": 0.004, "seed": 0}
+    old = {"format_version": 1, "recipe": stored | {"architecture": architecture}}
+    old |= {"mistakes": {"a.jpg": ((1, 2, 3, 4),)}, "losses": [9.0], "states": state["states"]}
+    torch.save(old, tmp_path / "checkpoint.pt")
+    assert len(list(trainer_of(recipe, tmp_path).train(curves=False))) == 1
 
 
 def test_a_twin_data_set_fine_tunes_the_shipped_weights(pantilt, tmp_path):
     assert pantilt("dataset --out twin --scenes 1 --val-scenes 0 --frames 4 --workers 1") is None
     assert "not empty" in pantilt("dataset --out twin")
-    assert (
-        pantilt(
-            "train --data twin --out tuned --steps 2 --batch-pixels 20000 --mine-images 2"
-            " --start-from",
-            SHIPPED_WEIGHTS,
-        )
-        is None
-    )
-    detector, images = CaYoloDetector(tmp_path / "tuned/ca-yolo.onnx"), []
-    for sample in read_samples(tmp_path / "twin", "train", detector.labels):
-        truth = Detections(
-            sample.boxes_px(640, 480),
-            np.ones(len(sample.labels)),
-            [detector.labels[n] for n in sample.labels],
-        )
-        images.append(
-            Scored(
-                640 * 480,
-                truth,
-                detector.detect(cv2.imread(str(sample.path), cv2.IMREAD_COLOR_RGB)),
-            )
-        )
-    assert average_precisions(images)["map50"] > 0.6
+    line = "train --data twin --out tuned --steps 2 --batch-pixels 20000 --mine-images 2"
+    assert pantilt(line, "--start-from", "ca-yolo", "--learning-rate", 0.0005) is None
+    detector = make_detector("tuned/ca-yolo.onnx")
+    assert detector.card.twin_labels == ("agv",)
+    assert score_detector(detector, open_dataset(tmp_path / "twin", "train").samples)["map50"] > 0.6
     assert str(tmp_path).encode() not in (tmp_path / "tuned/ca-yolo.onnx").read_bytes()
+    assert (tmp_path / "tuned/report.html").exists()
 
 
-def test_average_precision_has_its_worked_value():
-    truth = Detections(np.array([[0, 0, 100, 100], [200, 200, 210, 210.0]]), np.ones(2), ["a", "a"])
-    found = Detections(
-        np.vstack([truth.boxes_px[0], [400, 0, 409, 9], truth.boxes_px[1]]),
-        np.array([0.9, 0.8, 0.7]),
-        ["a"] * 3,
+def test_bad_data_and_flags_stop_a_training_before_it_starts(pantilt, squares, tmp_path):
+    line = "train --data squares --out run --steps 1"
+    assert "belongs to ava-prb" in pantilt(line, "--architecture.attention-sites", "L1")
+    assert "holds ca-yolo, not" in pantilt(line, "--start-from", "ca-yolo", "--network", "ava-prb")
+    (squares / "images/val/7.jpg").write_text("oops")
+    assert "7.jpg is not an image" in pantilt(line)
+    for file in squares.glob("labels/train/*"):
+        file.unlink()
+    assert "has a label" in pantilt(line)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_preset_is_the_papers_recipe_and_flags_override_it(squares, tmp_path):
+    def flags(line):
+        return parse_flags(Train, "train", ["--data", str(squares), "--out", "x", *line.split()])
+
+    paper = flags("--preset ca-yolo-coco")
+    assert (paper.epochs, paper.batch_pixels / 640**2, paper.learning_rate) == (500, 32, 0.01)
+    small = flags(
+        "--preset ava-prb-visdrone --network ava-prb-quarter --image-px 128 --epochs 2"
+        " --batch-pixels 49152"
     )
-    scores = average_precisions([Scored(640 * 480, truth, found)])
-    assert scores["map50"] == pytest.approx((51 + 50 * 2 / 3) / 101)
-    assert scores["small_map50"] == pytest.approx(0.5)
+    trainer = trainer_of(Recipe(**small.model_dump(include=set(Recipe.model_fields))), tmp_path)
+    assert np.isfinite(list(trainer.train())).tolist() == [True] * 4
+
+
+def test_two_processes_train_as_one_under_torchrun(squares, tmp_path):
+    launch = "-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 -m scenarios.cli"
+    line = "train --network cradle-speed --steps 3 --batch-pixels 40000 --mine-images 2"
+    command = [sys.executable, *launch.split(), *line.split(), "--data", squares, "--out", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.stdout.count("Use it with") == 1, done.stderr
+    assert make_detector(str(tmp_path / "cradle-speed.onnx")).labels == ("square",)

@@ -2,13 +2,12 @@ import numpy as np
 import pytest
 import torch
 
-from perception.architecture import Architecture
-from perception.ca_yolo import SHIPPED_WEIGHTS, CaYoloDetector
+from perception.networks.architecture import Architecture
 from perception.networks.attention import CrossFusion, SelfAttention
 from perception.networks.ca_yolo import CaYolo
 from perception.networks.head import Predictions
-from perception.training.export import load_weights
-from perception.training.loss import assign, complete_overlap, detection_loss
+from perception.training.losses.anchor_free import anchor_free_loss, assign
+from perception.training.losses.overlaps import complete_overlap
 from perception.training.optimiser import orthogonalise
 
 BIN_VALUES = 16  # The published counts include these fixed weights.
@@ -21,6 +20,7 @@ BIN_VALUES = 16  # The published counts include these fixed weights.
         (80, True, False, False, 3_354_576),
         (80, False, True, False, 3_410_656),
         (80, False, False, True, 4_011_216),
+        (80, True, False, True, 4_208_592),
         (80, True, True, False, 3_608_032),
         (80, True, True, True, 4_462_048),
         (10, True, True, True, 4_035_784),
@@ -87,8 +87,18 @@ def test_a_target_thinner_than_a_cell_is_assigned_and_an_empty_image_trains():
     wanted = assign(predictions, box, torch.tensor([[1]]))[1][0]
     assert wanted.max() > 0.1
     assert (centres[wanted > 0] - torch.tensor([14.5, 12])).abs().max() < 5
-    empty = detection_loss(predictions, box, torch.tensor([[-1]]))
-    assert (empty.box.item(), empty.label.item()) == pytest.approx((0, 0.5 * 128 * np.log(2)))
+    empty = anchor_free_loss(predictions, box, torch.tensor([[-1]]))
+    assert empty.item() == pytest.approx(0.5 * 128 * np.log(2))
+
+
+def test_assigning_image_by_image_changes_nothing(monkeypatch):
+    torch.manual_seed(0)
+    predictions = CaYolo(2, Architecture())(torch.rand(3, 3, 64, 64), torch.tensor(0.5))
+    corners = 30 * torch.rand(3, 2, 2)
+    truth = torch.cat([corners, corners + 25], -1), torch.tensor([[0, 1], [1, -1], [0, 0]])
+    together = anchor_free_loss(predictions, *truth)
+    monkeypatch.setattr("perception.training.losses.anchor_free.MOST_PAIRS", 1)
+    assert anchor_free_loss(predictions, *truth) == together
 
 
 def test_orthogonalising_evens_the_singular_values():
@@ -97,18 +107,3 @@ def test_orthogonalising_evens_the_singular_values():
         orthogonalise(torch.randn(16, 64) * torch.logspace(0, 1.5, 16)[:, None])
     )
     assert 0.6 < values.min() <= values.max() < 1.25
-
-
-def test_the_shipped_file_is_the_torch_network_at_any_size():
-    network, session = CaYolo(2, Architecture()).eval(), CaYoloDetector()._session
-    load_weights(network, SHIPPED_WEIGHTS)
-    torch.manual_seed(0)
-    for shape, share in (((96, 96), 0.5), ((160, 288), 0.7)):
-        images = torch.rand(1, 3, *shape)
-        boxes, scores = session.run(
-            None, {"images": images.numpy(), "semantic_share": np.float32([share])}
-        )
-        with torch.no_grad():
-            expected = network(images, torch.tensor(share))
-        assert np.abs(boxes - expected.boxes_px().numpy()).max() < 0.02
-        assert np.abs(scores - expected.class_logits.sigmoid().numpy()).max() < 1e-4
