@@ -21,7 +21,6 @@ EXTRAS = {
     "onnxscript": "train",
     "safetensors": "train",
     "transformers": "hf",
-    "litert_torch": "litert",
     "stable_baselines3": "rl",
     "distributed": "cluster",
 }

@@ -23,7 +23,7 @@ class Export(Command):
     """An image for the check. The default is a pattern."""
 
     def run(self) -> None:
-        from perception.exporting import export_checked
+        from perception.exporting.checked import export_checked
         from perception.images import read_image
         from scenarios.detection.flags import check_new_file
 

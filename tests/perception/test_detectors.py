@@ -15,7 +15,7 @@ from perception.datasets.formats import open_dataset
 from perception.detections import WindowDetector, box_overlaps
 from perception.detectors import make_detector, real_camera_detector
 from perception.detectors.hub_names import DEFAULT_MODEL, hub_model
-from perception.exporting import disagreement
+from perception.exporting.checked import disagreement
 from perception.footage import Footage
 from perception.marker import marker_picture
 from sim.labelled_frames import labelled_frames
@@ -164,7 +164,7 @@ def test_an_object_far_larger_than_any_crop_is_found(drone):
     half = 8 * (box[2:] - box[:2]) / 2
     found = make_detector("ca-yolo").detect(cv2.resize(close, (640, 480)))
     assert half.max() > 100
-    assert box_overlaps(found.boxes_px[0], np.hstack([(320, 240) - half, (320, 240) + half])) > 0.6
+    assert box_overlaps(found.boxes_px[0], np.hstack([-half, half]) + np.tile((320, 240), 2)) > 0.6
 
 
 @pytest.fixture

@@ -1,11 +1,6 @@
 """Writes detectors for other devices, and keeps a file only if it agrees with torch."""
 
-import contextlib
-import io
-import json
-import logging
 import tempfile
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +8,6 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import torch
-from torch import Tensor, nn
 
 from control.arrays import Floats, Image
 from control.errors import InputError
@@ -23,10 +17,9 @@ from perception.detectors.boxes import corner_boxes, network_input
 from perception.detectors.hub import HubNetwork
 from perception.detectors.hub_names import hub_model
 from perception.detectors.weights import open_weights, weights_path
-from perception.networks.catalogue import DecodedNetwork
+from perception.exporting.litert import export_litert
 from perception.training.export import export_onnx, load_network, torch_forward
 
-LITERT_FORMAT_VERSION = 1
 COMPARED_BOXES = 20
 NEUTRAL_SHARE = np.float32([0.5])
 
@@ -86,9 +79,7 @@ def _export_weights(weights: Path, path: Path, photo: Image) -> Disagreement:
         export_onnx(network, card, path)
         actual = open_weights(path)[0](images, NEUTRAL_SHARE)
     else:
-        actual = _export_litert(network, path, images.transpose(0, 2, 3, 1).copy())
-        about = {"format_version": LITERT_FORMAT_VERSION, **card.model_dump(mode="json")}
-        Path(f"{path}.json").write_text(json.dumps(about, indent=2) + "\n", "utf-8")
+        actual = export_litert(network, card, path, images)
     return disagreement(torch_forward(network)(images, NEUTRAL_SHARE), actual)
 
 
@@ -106,32 +97,6 @@ def _export_hub_model(model: str, path: Path, photo: Image) -> Disagreement:
         (corner_boxes(boxes[0])[None] * size_px, scores)
         for boxes, scores in (network.run(images), session.run(None, {"images": images}))
     ))  # fmt: skip
-
-
-class _ForPhones(nn.Module):
-    """Takes (1, height, width, 3), as a phone's bitmap is laid out."""
-
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.decoded = DecodedNetwork(network)
-
-    def forward(self, images: Tensor) -> dict[str, Tensor]:
-        boxes_px, scores = self.decoded(images.permute(0, 3, 1, 2), torch.full((1,), 0.5))
-        return {"boxes": boxes_px, "scores": scores}
-
-
-def _export_litert(network: nn.Module, path: Path, images: Floats) -> Sequence[Floats]:
-    """Write the file, and return what LiteRT makes of the images with it."""
-    # The converter narrates each of its passes.
-    logging.disable(logging.WARNING)
-    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
-        import litert_torch
-
-        example = {"images": torch.from_numpy(images)}
-        litert_torch.convert(_ForPhones(network).eval(), sample_kwargs=example).export(str(path))
-        outputs = litert_torch.load(str(path))(images=images)
-    logging.disable(logging.NOTSET)
-    return outputs["boxes"], outputs["scores"]
 
 
 def _pattern() -> Image:
