@@ -41,7 +41,7 @@ class NumberTable:
     def column(self, index: int, name: str, may_be_empty: bool = False) -> Floats:
         """A column's numbers, with NaN for an empty cell. `name` is for the error."""
         cells = [row[index] if index < len(row) else "" for _, row in self.rows]
-        values = np.array([_parse(cell) for cell in cells])
+        values = np.array([parse_number(cell) for cell in cells])
         for row in np.flatnonzero(~np.isfinite(values)).tolist():
             if cells[row] or not may_be_empty:
                 self._refuse_row(row, f"{name} is {cells[row]!r}, not a plain number")
@@ -71,13 +71,13 @@ def read_table(path: Path, known_names: Collection[str], largest_mb: int) -> Num
     """The header is the row above the numbers that has the most known names."""
     lines = read_text(path, largest_mb).splitlines()
     rows = _split(lines, delimiter := _delimiter(lines), path)
-    first = next((at for at, (_, cells) in enumerate(rows) if _is_data(cells)), len(rows))
-    above = [_column_names(cells) for _, cells in rows[:first]]
+    first = next((at for at, (_, cells) in enumerate(rows) if is_data(cells)), len(rows))
+    above = [column_names(cells) for _, cells in rows[:first]]
     header = max(above, key=lambda names: len(set(known_names) & set(names)), default=[])
     data = [
         (line, cells)
         for line, cells in rows[first:]
-        if not COMMENT.match(cells[0]) and (_is_data(cells) or _column_names(cells) != header)
+        if not COMMENT.match(cells[0]) and (is_data(cells) or column_names(cells) != header)
     ]
     return NumberTable(path, header, data, delimiter)
 
@@ -99,15 +99,15 @@ def _split(lines: list[str], delimiter: str, path: Path) -> Rows:
     return [(line, cells) for line, cells in rows if any(cells)]
 
 
-def _column_names(cells: list[str]) -> list[str]:
+def column_names(cells: list[str]) -> list[str]:
     return ["_".join(re.findall(r"[^\W_]+", cell.lower().translate(SPELLINGS))) for cell in cells]
 
 
-def _is_data(cells: list[str]) -> bool:
-    return sum(math.isfinite(_parse(cell)) for cell in cells) >= 2
+def is_data(cells: list[str]) -> bool:
+    return sum(math.isfinite(parse_number(cell)) for cell in cells) >= 2
 
 
-def _parse(cell: str) -> float:
+def parse_number(cell: str) -> float:
     try:
         return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:

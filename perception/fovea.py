@@ -6,7 +6,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from control.arrays import Floats, Image
+from control.arrays import Flags, Floats, Image
 from perception.detections import Detections, WindowDetector
 
 WINDOW_PX = 96
@@ -23,7 +23,20 @@ def look_through_window(
     speed: float,
     widening: int = 1,
 ) -> Detections:
-    """Detect near a point, and return boxes in the frame's pixels.
+    """The whole objects that `glimpse` finds."""
+    found, cut = glimpse(detector, image, centre_px, subject_px, speed, widening)
+    return found.only(~cut)
+
+
+def glimpse(
+    detector: WindowDetector,
+    image: Image,
+    centre_px: Floats,
+    subject_px: float,
+    speed: float,
+    widening: int,
+) -> tuple[Detections, Flags]:
+    """Detect near a point. Returns boxes in the frame's pixels, and which the window cuts.
 
     `subject_px` is the longer side of the subject's last box. `widening` multiplies the window's
     side without changing its scale, for when the subject's place is less sure.
@@ -42,4 +55,4 @@ def look_through_window(
     # A box cut by the window's edge has a false centre, unless that is the frame's edge too.
     cut = (found.boxes_px[:, :2] < EDGE_PX) & (corner_px > 0)
     cut |= (found.boxes_px[:, 2:] > window_px - EDGE_PX) & (corner_px + span_px < size_px)
-    return replace(found, boxes_px=boxes_px).only(~cut.any(axis=1))
+    return replace(found, boxes_px=boxes_px), cut.any(axis=1)

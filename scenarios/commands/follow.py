@@ -1,8 +1,9 @@
 """`pantilt follow`: the loop on a real camera and mount."""
 
 from pathlib import Path
+from typing import Self
 
-from pydantic import Field, field_serializer
+from pydantic import Field, field_serializer, model_validator
 
 from scenarios.flags import RigCommand, Seconds
 
@@ -20,16 +21,35 @@ class Follow(RigCommand):
     """The default is the protocol's usual rate."""
     camera: str = "0"
     """A device's index or path, or the MJPEG or RTSP address of a phone or IP camera."""
-    detector: str = "ca-yolo"
-    """ca-yolo, marker, trained weights (FILE.onnx) or package.module:Class."""
-    target: tuple[str, ...] = ()
+    detector: str | None = None
+    """As for pantilt detect. The default is ca-yolo, for the classes that it has seen for real."""
+    classes: tuple[str, ...] = ()
     """The labels to follow. The default is whichever is seen first."""
+    target: tuple[str, ...] = ()
+    """Another name for --classes."""
+    identity: int | None = Field(default=None, ge=1)
+    """Follow the object with this number. They count from 1 as they are seen, the surest first."""
+    box: tuple[float, float, float, float] | None = None
+    """Follow whatever is in this box of the first frame (x1 y1 x2 y2), detected or not."""
+    appearance: str = "plainnet"
+    """What tells the subject from others: plainnet, similarity, FILE.onnx or none."""
     controller: str = "predictive"
     """A built-in name, package.module:Class, NAME,key=value or a file saved by pantilt tune."""
     seconds: Seconds | None = None
     """How long to follow. The default is until Ctrl-C."""
     guard: bool = True
     """Stop if the view does not turn as the mount is told to. Turn it off on a turning vehicle."""
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Those of --classes and of --target."""
+        return (*self.classes, *self.target)
+
+    @model_validator(mode="after")
+    def _one_choice(self) -> Self:
+        if self.box and self.identity:
+            raise ValueError("give --box or --identity, not both")
+        return self
 
     @field_serializer("camera")
     def _camera_without_password(self, camera: str) -> str:

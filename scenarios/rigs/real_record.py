@@ -11,6 +11,7 @@ import numpy as np
 from control.geometry import off_axis_deg, pixel_to_ray
 from control.loop import Step
 from control.rig import Rig
+from perception.detectors.registry import DEFAULT
 from scenarios.reports.plots import plot_logs
 from scenarios.reports.report import Report
 from scenarios.reports.table import Table, figure
@@ -55,7 +56,7 @@ class RealRecord:
         entry = {
             "controller": flags.controller,
             "target": max(self._labels, key=self._labels.__getitem__, default=None),
-            "detector": flags.detector,
+            "detector": flags.detector or DEFAULT,
             "protocol": flags.protocol,
             "frames": self._log.rows,
             "loop_wall_s": self.seconds,
@@ -70,7 +71,7 @@ class RealRecord:
         report = Report("Following with a real rig")
         report.text(
             f"Camera {shown['camera']}, {flags.protocol} on {flags.port}, rig file"
-            f" {flags.rig or 'none'}, the {flags.detector} detector and the {flags.controller}"
+            f" {flags.rig or 'none'}, the {entry['detector']} detector and the {flags.controller}"
             " controller. Error is the angle of the detected box from the optical axis, by the"
             " rig's field of view, over the frames that have one."
         )

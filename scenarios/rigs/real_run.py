@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from control.controllers.registry import ControllerKind, make_controller
-from control.errors import InputError, look_up, unknown_name
+from control.errors import InputError, look_up
 from control.guard import Guard, MountError
 from control.loop import Step, follow
 from control.messages import Observation
@@ -17,8 +17,10 @@ from hardware.errors import DeviceError
 from hardware.mounts import BOARDS, SerialMount, open_mount
 from hardware.safe_rig import fit_camera, load_safe_rig
 from perception.detections import Detector
-from perception.detectors import make_detector
+from perception.detectors import real_camera_detector
 from perception.eye import Eye
+from perception.eye.selection import box_in_frame
+from perception.tracking.appearance import load_appearance
 from scenarios.rigs.real_record import RealRecord
 from scenarios.rigs.stop_signals import StopSignals
 from scenarios.runs.folder import check_unclaimed, claim_folder
@@ -33,15 +35,15 @@ def follow_for_real(flags: "Follow") -> None:
     rig = load_safe_rig(flags.rig)
     look_up("protocol", flags.protocol, BOARDS)
     ControllerKind(flags.controller)
-    detector = make_detector(flags.detector)
-    known_labels = getattr(detector, "labels", flags.target)
-    for label in set(flags.target) - set(known_labels):
-        raise unknown_name("target", label, known_labels)
+    detector = real_camera_detector(flags.detector, flags.labels)
+    load_appearance(flags.appearance)
     check_unclaimed(flags.out)
     print(_describe_rig(flags.rig, rig), flush=True)
 
     with StopSignals() as stop, open_camera(flags.camera, rig.camera) as camera:
         fit_camera(rig, flags.rig, camera.name, camera.size_px, rig.camera.fps)
+        if flags.box:
+            box_in_frame(flags.box, camera.size_px)
         with open_mount(flags.protocol, flags.port, rig, flags.baud) as mount:
             # The camera's rate is known by now, since the soft start took a second.
             fps = camera.fps or rig.camera.fps
@@ -77,9 +79,14 @@ def _steps(
         print("Loading the controller, which takes longer the first time", flush=True)
         make_controller(flags.controller, rig).step(Observation(0.0, (1.0, 1.0)))
     names = f"the mount on {flags.port}", f"camera {camera.name}"
+    eye = Eye(detector, rig, appearance=flags.appearance)
+    if flags.box:
+        eye.select_box(flags.box)
+    if flags.identity:
+        eye.select_identity(flags.identity)
     return follow(
         camera,
-        Eye(detector, rig, flags.target),
+        eye,
         make_controller(flags.controller, rig),
         mount,
         Guard(rig, *names) if flags.guard else None,

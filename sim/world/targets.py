@@ -78,6 +78,20 @@ def _animal(paint: Material, trim: Material, muzzle: float, tail: float) -> list
     return parts
 
 
+def _car(paint: Material, trim: Material) -> list[Part]:
+    parts = [
+        box((4.2, 1.72, 0.62), (0, 0, 0.56), paint, taper=0.96),
+        box((2.5, 1.6, 0.52), (-0.25, 0, 1.13), trim, taper=0.74),
+        box((1.85, 1.2, 0.05), (-0.25, 0, 1.41), paint),
+    ]
+    for side in SIDES:
+        parts.append(box((0.1, 0.36, 0.14), (2.03, side * 0.58, 0.76), METAL))
+        for x in (-1.3, 1.3):
+            tyre = cylinder(0.33, 0.22, (0, 0, 0), RUBBER)
+            parts.append(tyre.moved((x, side * 0.79, 0.31), roll_deg=90))
+    return parts
+
+
 @dataclass(frozen=True)
 class Target:
     """A kind of target. Its label is what a detector calls it."""
@@ -116,3 +130,5 @@ TARGETS = {
         Target("cat", (0.46, 0.14, 0.38), False, _cat, (0.45, 0.45, 0.48), (0.2, 0.2, 0.22)),
     )
 }
+# Too large for the ground that a mount's scenes keep clear, so it is seen only from the air.
+CAR = Target("car", (4.2, 1.8, 1.45), False, _car, (0.2, 0.35, 0.7), (0.1, 0.13, 0.17))

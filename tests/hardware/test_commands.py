@@ -140,7 +140,7 @@ def test_bad_input_is_refused_before_anything_moves_or_is_written(desk, tmp_path
     (tmp_path / "summary.json").touch()
     assert f"320 x 240 frames, but rig file {rig}" in failure([*desk.follow, "--rig", str(rig)])
     assert "choose from: stm32" in failure([*desk.follow, "--protocol", "pelco"])
-    assert "choose from: marker" in failure([*desk.follow, "--target", "uav"])
+    assert "it has: marker" in failure([*desk.follow, "--target", "uav"])
     assert "already holds a run" in failure(["follow", *desk.flags, "--out", str(tmp_path)])
     assert "***@" in failure(["follow", "--port", "COM1", desk.url])
     assert "***@" in failure(["follow", "--port", "COM1", "--rig", desk.url])

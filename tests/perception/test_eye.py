@@ -10,7 +10,6 @@ from perception.detections import Detections, box_overlaps
 from perception.detectors import make_detector
 from perception.eye import Eye
 from perception.fovea import look_through_window
-from perception.subject import SubjectChooser
 from sim.labelled_frames import labelled_frames
 
 
@@ -27,6 +26,20 @@ class Bright:
 
     def detect_window(self, window, speed):
         return self.detect(window)
+
+
+class Told:
+    """An eye on a blank wall, whose detector finds what it is told to."""
+
+    def __init__(self):
+        self._eye = Eye(self, Rig())
+
+    def detect(self, image):
+        return self._found
+
+    def choose(self, found):
+        self._found = found
+        return self._eye.look(Frame(blob(0, 0, 0, 0), 0), None).subject
 
 
 def blob(x1, y1, x2, y2):
@@ -83,18 +96,18 @@ def test_the_whole_frame_is_read_only_to_find_the_subject():
 
 
 def test_the_subject_is_kept_against_a_surer_rival():
-    chooser = SubjectChooser()
-    chooser.choose(boxes((200, 240, 0.9), (400, 240, 0.6)))
+    eye = Told()
+    eye.choose(boxes((200, 240, 0.9), (400, 240, 0.6)))
     for frame in range(300):
         pair = [(200, 240, 0.6), (400, 240, 0.9)]
-        assert chooser.choose(boxes(*(pair if frame % 2 else pair[::-1]))).centre_px == (200, 240)
+        assert eye.choose(boxes(*(pair if frame % 2 else pair[::-1]))).centre_px == (200, 240)
 
 
 def test_clutter_does_not_replace_a_hidden_subject_but_a_jump_is_taken():
-    chooser = SubjectChooser()
-    chooser.choose(boxes((320, 240, 0.85)))
-    assert not any(chooser.choose(boxes((500, 100, 0.55))) for _ in range(45))
-    assert chooser.choose(boxes((500, 100, 0.55), (170, 240, 0.8))).centre_px == (170, 240)
+    eye = Told()
+    eye.choose(boxes((320, 240, 0.85)))
+    assert not any(eye.choose(boxes((500, 100, 0.55))) for _ in range(45))
+    assert eye.choose(boxes((500, 100, 0.55), (170, 240, 0.8))).centre_px == (170, 240)
 
 
 def test_the_shipped_weights_find_targets_in_unseen_scenes(unseen_frames):

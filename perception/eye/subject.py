@@ -1,4 +1,4 @@
-"""Chooses which detection to follow, and keeps to it."""
+"""Where the subject should be, and which detection that makes it."""
 
 from collections.abc import Collection
 
@@ -41,14 +41,14 @@ class SubjectChooser:
             if hint_px is not None:
                 self.expected_px = np.array(hint_px)
 
-    def choose(self, found: Detections) -> Subject | None:
-        """The subject among this frame's detections, if it is there."""
-        index = self.pick(found)
+    def take(self, found: Detections, index: int | None, identity: int) -> Subject | None:
+        """Note which of this frame's detections is the subject, if any is."""
         if index is None:
             self.misses += 1
             return None
         x1, y1, x2, y2 = found.boxes_px[index].tolist()
-        subject = Subject((x1, y1, x2, y2), found.labels[index], float(found.confidences[index]))
+        confidence = float(found.confidences[index])
+        subject = Subject((x1, y1, x2, y2), found.labels[index], confidence, identity)
         surprise_px = subject.centre_px - self.expected_px
         steady = not self.misses and np.hypot(*surprise_px) < self._reach_px()
         self._drift_px = self._drift_px + 0.7 * surprise_px if steady else np.zeros(2)
@@ -59,20 +59,23 @@ class SubjectChooser:
         return subject
 
     def pick(self, found: Detections) -> int | None:
-        """Which detection `choose` would take."""
+        """The detection that place and confidence speak for."""
         if not len(found):
             return None
         labels = self._labels or ([self.last.label] if self.last else found.labels)
         confidences = found.confidences * [label in labels for label in found.labels]
         if self.last is not None:
-            centres_px = (found.boxes_px[:, :2] + found.boxes_px[:, 2:]) / 2
-            away = np.linalg.norm(centres_px - self.expected_px, axis=1) / self._reach_px()
             # The longer the subject has been lost, the less its expected place says.
             least = min(ACQUIRE_CONFIDENCE * self.misses / DRIFT_MEMORY_FRAMES, self._bar())
-            fits = confidences * (confidences >= least) * np.maximum(1 - away, 0) ** 2
+            fits = confidences * (confidences >= least) * np.maximum(1 - self.away(found), 0) ** 2
             if fits.max() > 0:
                 return int(fits.argmax())
         return int(confidences.argmax()) if confidences.max() >= self._bar() else None
+
+    def away(self, found: Detections) -> Floats:
+        """How far each detection is from the expected place. Under 1 is near."""
+        centres_px = (found.boxes_px[:, :2] + found.boxes_px[:, 2:]) / 2
+        return np.linalg.norm(centres_px - self.expected_px, axis=1) / self._reach_px()
 
     def _bar(self) -> float:
         usual = min(FAR_CONFIDENCE_SHARE * self.usual_confidence, HIGHEST_BAR)

@@ -1,0 +1,165 @@
+"""Keeps the subject apart from others of its kind: through crossings, and after a search."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from control.arrays import Floats, Image
+from perception.detections import Detections, box_overlaps
+from perception.eye.subject import SubjectChooser
+from perception.tracking.appearance import Appearance, Gallery
+from perception.tracking.parameters import TrackerParameters
+from perception.tracking.tracker import Track, Tracker
+
+# A mount's subjects are far more agile than pedestrians, and windows show the others only at times.
+IN_THE_LOOP = TrackerParameters(
+    high=0.5,
+    new=0.5,
+    evidence=0.6,
+    acceleration=2.0,
+    first_speed=8.0,
+    lost_s=3.0,
+    doubt_noise=6.0,
+    merged_s=1.5,
+    resize_noise=0.7,
+)
+APART_IOU = 0.1
+RIVAL_CONFIDENCE = 0.6
+RIVALS_REMEMBERED = 8
+# Until a subject has been seen surely this often, it may be clutter, and has no claim to be kept.
+KNOWN_AFTER_FRAMES = 5
+# A subject that stays lost may have turned or moved into other light, so the bar sinks.
+FIRST_BAR, LAST_BAR, SINKING_S = 0.0, -0.4, 6.0
+LIKER_BY = 0.3
+WAIT_AMONG_RIVALS_S = 2.0
+GIVE_UP_S = 30.0
+
+
+class IdentityKeeper:
+    """Tracks all that is detected. Whatever has been seen beside the subject is not the subject."""
+
+    def __init__(self, size_px: tuple[int, int], appearance: Appearance | None) -> None:
+        self._appearance = appearance
+        self._tracker = Tracker(size_px, appearance, IN_THE_LOOP)
+        self.identity = 0
+        """The subject's, or 0 before there is one."""
+        self._gallery = Gallery()
+        self._others: set[int] = set()
+        self._rival_looks: dict[int, Gallery] = {}
+        self._sure_frames, self._unseen_s = 0, 0.0
+
+    @property
+    def given_up(self) -> bool:
+        """Whether the subject has been gone for so long that any other will do."""
+        return self._unseen_s > GIVE_UP_S
+
+    @property
+    def known(self) -> bool:
+        """Whether the subject has proved to be more than clutter."""
+        return self._sure_frames >= KNOWN_AFTER_FRAMES
+
+    def rivals(self) -> list[Track]:
+        """The tracks that could be taken for the subject."""
+        return [track for track in self._tracker.tracks if track.identity in self._rival_looks]
+
+    def observe(
+        self, found: Detections, step_s: float, homography: Floats | None, image: Image
+    ) -> None:
+        """Take in a frame's detections."""
+        self._tracker.step(found, step_s, homography, image)
+        self._unseen_s += step_s * bool(self.identity)
+
+    def detection_of(self, identity: int) -> int | None:
+        """Which of this frame's detections has the identity."""
+        tracks = self._tracker.tracks
+        return next((track.detection for track in tracks if track.identity == identity), None)
+
+    def begin(self, index: int | None) -> None:
+        """Make a detection the subject. With None, it is something that no detector finds."""
+        track = self._track_of(index)
+        self.identity = (track and track.identity) or self._tracker.new_identity()
+        self._gallery = track.gallery if track else Gallery()
+        self._others, self._rival_looks = set(), {}
+        self._sure_frames, self._unseen_s = 0, 0.0
+
+    def find(self, found: Detections, chooser: SubjectChooser, image: Image) -> int | None:
+        """The subject's detection: its track's, or else the likeliest that could be it."""
+        index, own = self.detection_of(self.identity), self._own_track()
+        if own is not None and own.cover is not None and self._among_rivals(own):
+            return own.cover
+        # Alone, or after a long loss, the chooser knows better than a straight line does.
+        if index is not None and self.rivals() and self._unseen_s < WAIT_AMONG_RIVALS_S:
+            return index
+        open_to = np.ones(len(found), bool)
+        while (pick := chooser.pick(found.only(open_to))) is not None:
+            index = int(np.flatnonzero(open_to)[pick])
+            near = chooser.away(found)[index] < 1
+            if self._could_be(index, found, image, near, near and not chooser.misses):
+                return index
+            open_to[index] = False
+        return None
+
+    def settle(self, found: Detections, index: int) -> Detections:
+        """The detection is the subject, so its track takes the identity and the others cannot.
+
+        Returns the detections, with the subject's own box in place of one that it shares.
+        """
+        own = self._own_track()
+        if own is not None and own.cover == index:
+            self._unseen_s = own.unseen_s
+            boxes_px = found.boxes_px.copy()
+            boxes_px[index] = own.box_px
+            return replace(found, boxes_px=boxes_px)
+        own = self._track_of(index)
+        if own is not None and (own.identity != self.identity or own.gallery is not self._gallery):
+            self._tracker.keep(lambda track: track is own or track.identity != self.identity)
+            self._others.discard(own.identity)
+            self._rival_looks.pop(own.identity, None)
+            own.identity, own.gallery = self.identity, self._gallery
+        self._sure_frames += bool(found.confidences[index] >= RIVAL_CONFIDENCE)
+        self._unseen_s = 0.0
+        self._others &= {track.identity for track in self._tracker.tracks}
+        for track in self._tracker.tracks:
+            if track is own or not track.identity or track.detection is None:
+                continue
+            if box_overlaps(track.box_px, found.boxes_px[index]) < APART_IOU:
+                self._others.add(track.identity)
+                if track.label == found.labels[index] and track.confidence >= RIVAL_CONFIDENCE:
+                    # A copy, which stays true even if the track later slips onto the subject.
+                    self._rival_looks.pop(track.identity, None)
+                    self._rival_looks[track.identity] = Gallery(track.gallery)
+        self._rival_looks = dict(list(self._rival_looks.items())[-RIVALS_REMEMBERED:])
+        return found
+
+    def _could_be(
+        self, index: int, found: Detections, image: Image, near: bool, unbroken: bool
+    ) -> bool:
+        track = self._track_of(index)
+        identity = track.identity if track else 0
+        another = identity in self._others
+        if (unbroken and not another) or not self.known:
+            return not another or not near
+        # Among look-alikes, a leap is more likely a rival than the subject.
+        suspect = another or (
+            bool(self._rival_looks) and not near and self._unseen_s < WAIT_AMONG_RIVALS_S
+        )
+        if self._appearance is None:
+            return not suspect
+        look = self._appearance.look(image, found.boxes_px[index])
+        own = self._appearance.likeness(look, self._gallery)
+        if own < np.interp(self._unseen_s, (0, SINKING_S), (FIRST_BAR, LAST_BAR)):
+            return False
+        rivals = [self._appearance.likeness(look, looks, 2) for looks in self._rival_looks.values()]
+        if another and identity not in self._rival_looks:
+            return False
+        return own > max(rivals, default=-np.inf) + (LIKER_BY if suspect else -LIKER_BY)
+
+    def _among_rivals(self, own: Track) -> bool:
+        return any(own.cover in (rival.cover, rival.detection) for rival in self.rivals())
+
+    def _own_track(self) -> Track | None:
+        return next((each for each in self._tracker.tracks if each.identity == self.identity), None)
+
+    def _track_of(self, index: int | None) -> Track | None:
+        tracks = self._tracker.tracks if index is not None else []
+        return next((track for track in tracks if track.detection == index), None)

@@ -1,0 +1,1 @@
+"""Identities from frame to frame (SMILEtrack), and their paths under a moving camera."""

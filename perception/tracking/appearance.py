@@ -1,0 +1,71 @@
+"""What an object looks like. Crops are kept as they come, and read by a network on demand."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import cast
+
+import cv2
+import numpy as np
+
+from control.arrays import Floats, Image
+from perception.matcher_weights import open_matcher
+
+NETWORKS = ("plainnet", "similarity")
+LOOKS_KEPT = 8
+
+
+@dataclass
+class Look:
+    """One crop, and its features once they have been needed."""
+
+    crop: Image
+    features: Floats | None = None
+
+
+class Gallery(deque[Look]):
+    """The latest looks of one object."""
+
+    def __init__(self, looks: Iterable[Look] = ()) -> None:
+        super().__init__(looks, LOOKS_KEPT)
+
+
+class Appearance:
+    """An identity network: `plainnet`, SMILEtrack's `similarity`, or an ONNX file."""
+
+    def __init__(self, network: str = "plainnet") -> None:
+        self._session, self._threshold = open_matcher("appearance", network, NETWORKS, "threshold")
+        self._crop_px = self._session.get_inputs()[0].shape[:1:-1]
+        self.crops_read = 0
+
+    def look(self, image: Image, box_px: Floats) -> Look:
+        """What the box holds."""
+        size_px = np.array(image.shape[1::-1])
+        x1, y1 = first = np.rint(box_px[:2]).clip(0, size_px - 1).astype(int)
+        x2, y2 = np.maximum(np.rint(box_px[2:]).clip(0, size_px), first + 1).astype(int)
+        return Look(cast(Image, cv2.resize(image[y1:y2, x1:x2], self._crop_px)))
+
+    def likeness(self, look: Look, gallery: Gallery, newest: int = LOOKS_KEPT) -> float:
+        """The best cosine with the gallery, scaled so that 0 is the network's threshold and 1 a
+        perfect match. Of the looks not yet read, only the `newest` are read now."""
+        recent = len(gallery) - newest
+        known = [
+            each for at, each in enumerate(gallery) if at >= recent or each.features is not None
+        ]
+        if not known:
+            return 0.0
+        cosine = max(float(self._features(each) @ self._features(look)) for each in known)
+        return (cosine - self._threshold) / max(1 - self._threshold, 1e-3)
+
+    def _features(self, look: Look) -> Floats:
+        if look.features is None:
+            feed = {"images": cv2.dnn.blobFromImage(look.crop, 1 / 255)}
+            ((features,),) = self._session.run(None, feed)
+            look.features = features / max(np.linalg.norm(features), 1e-9)
+            self.crops_read += 1
+        return look.features
+
+
+def load_appearance(name: str) -> Appearance | None:
+    """The network of that name, or None for `none`."""
+    return None if name == "none" else Appearance(name)

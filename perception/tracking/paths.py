@@ -1,0 +1,62 @@
+"""The aerial paper's correction: where each track has been, with the camera's motion taken out."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from control.arrays import Floats
+from perception.camera_motion.estimator import Motion
+from perception.camera_motion.matches import carry, frame_corners, keeps_shape
+from perception.tracking.tracker import Track
+
+TRAIL_POINTS = 300
+EDGE_PX = 1.5
+# A flat picture cannot hold a view that has turned far, so another frame then takes over.
+MOST_MAGNIFICATION = 64.0
+
+
+class PathPoint(NamedTuple):
+    """Where a track's feet are in one frame."""
+
+    identity: int
+    label: str
+    raw_px: Floats
+    """In that frame's pixels."""
+    corrected_px: Floats
+    """In the reference frame's pixels."""
+
+
+class Paths:
+    """Carries each new point back to a reference frame, and old points on to the current one."""
+
+    def __init__(self, size_px: tuple[float, float]) -> None:
+        self._size_px, self._corners_px = size_px, frame_corners(*size_px)
+        self.reference_frame = 1
+        self._to_reference = np.eye(3)
+        self.trails: dict[int, Floats] = {}
+        """By identity: the latest points of each kept track, in the current frame's pixels."""
+
+    def step(self, frame: int, motion: Motion, tracks: Sequence[Track]) -> list[PathPoint]:
+        """Add a frame, given all the tracker's tracks. An unknown motion counts as none."""
+        homography = np.eye(3) if motion.homography is None else motion.homography
+        self._to_reference = self._to_reference @ np.linalg.inv(homography)
+        self._to_reference /= np.cbrt(np.linalg.det(self._to_reference))
+        too_far = not keeps_shape(self._corners_px, self._to_reference, MOST_MAGNIFICATION)
+        if motion.adrift or too_far:
+            self.reference_frame, self._to_reference = frame, np.eye(3)
+        kept = set() if motion.adrift else {track.identity for track in tracks} & set(self.trails)
+        self.trails = {identity: carry(self.trails[identity], homography) for identity in kept}
+
+        points = []
+        for track in tracks:
+            x1, _, x2, y2 = track.box_px
+            # The feet of a box that the frame's edge cuts are not where they seem.
+            whole = min(x1, self._size_px[0] - x2, self._size_px[1] - y2) > EDGE_PX
+            if track.identity and not track.unseen_s and whole:
+                feet_px = np.array([(x1 + x2) / 2, y2])
+                trail_px = self.trails.get(track.identity, np.zeros((0, 2)))
+                self.trails[track.identity] = np.vstack([trail_px[1 - TRAIL_POINTS :], feet_px])
+                corrected_px = carry(feet_px, self._to_reference)
+                points.append(PathPoint(track.identity, track.label, feet_px, corrected_px))
+        return points

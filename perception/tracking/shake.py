@@ -1,0 +1,65 @@
+"""The camera's motion as the boxes show it, for when there is no background to read it from."""
+
+import numpy as np
+
+from control.arrays import Floats
+from perception.detections import box_overlaps
+from perception.tracking.kalman import corners
+from perception.tracking.parameters import TrackerParameters
+
+PAIRED_IOU = 0.3
+VOTERS, VOTING_BOXES = 8, 40
+# A jolt is at most this share of the frame's width, and must explain this much more overlap.
+LARGEST_JOLT, JOLT_GAIN = 0.12, 0.4
+MEMORY = 0.9
+
+
+class Shake:
+    """Finds the shift that all boxes have in common, and learns how large that usually is."""
+
+    def __init__(self, parameters: TrackerParameters, width_px: float) -> None:
+        self._p = parameters
+        self._reach_px = LARGEST_JOLT * width_px
+        self._last_px = np.zeros(2)
+        self._variance = np.ones(2)
+
+    def shift_px(self, expected_px: Floats, variances: Floats, seen_px: Floats) -> Floats:
+        """From the tracks that were just seen to the sure detections, both as centres and sizes."""
+        self._last_px = shift_px = self._p.shake_keep * self._last_px
+        if not len(expected_px) or not len(seen_px):
+            return shift_px
+        overlaps = _overlaps(expected_px, seen_px, shift_px)
+        if overlaps.max(axis=1).sum() < 0.5 * min(overlaps.shape):
+            shift_px = self._jolt_px(expected_px[:VOTERS], seen_px[:VOTING_BOXES], shift_px)
+            overlaps = _overlaps(expected_px, seen_px, shift_px)
+
+        paired = overlaps.max(axis=1) > PAIRED_IOU
+        surprises_px = (seen_px[overlaps.argmax(axis=1)] - expected_px)[paired, :2] - shift_px
+        weights, common_px = 1 / variances[paired, :2], np.zeros(2)
+        for _ in range(3):  # Each round gives less say to a box that disagrees.
+            says = weights / (1 + weights * (surprises_px - common_px) ** 2 / 4)
+            precision = says.sum(axis=0) + 1 / (self._p.shake_gain * self._variance)
+            common_px = (says * surprises_px).sum(axis=0) / precision
+        self._variance += (1 - MEMORY) * (common_px**2 + 0.1 - self._variance)
+        self._last_px = shift_px + common_px
+        return self._last_px
+
+    def rest(self) -> None:
+        """This frame's motion is known otherwise."""
+        self._last_px = np.zeros(2)
+
+    def _jolt_px(self, expected_px: Floats, seen_px: Floats, usual_px: Floats) -> Floats:
+        """Try the shift from each track to each detection."""
+        shifts_px = (seen_px[None, :, :2] - expected_px[:, None, :2]).reshape(-1, 2)
+        shifts_px = shifts_px[np.linalg.norm(shifts_px - usual_px, axis=1) < self._reach_px]
+        shifts_px = np.vstack([usual_px, shifts_px])
+        votes = _overlaps(expected_px, seen_px, shifts_px).max(axis=1).sum(axis=1)
+        votes[1:] -= (
+            JOLT_GAIN + 0.2 * np.linalg.norm(shifts_px[1:] - usual_px, axis=1) / self._reach_px
+        )
+        return shifts_px[votes.argmax()]
+
+
+def _overlaps(expected_px: Floats, seen_px: Floats, shifts_px: Floats) -> Floats:
+    moves_px = np.concatenate([shifts_px, shifts_px], axis=-1)[..., None, None, :]
+    return box_overlaps(corners(expected_px)[:, None] + moves_px, corners(seen_px))

@@ -1,0 +1,1 @@
+"""What `pantilt track` reads and writes."""
