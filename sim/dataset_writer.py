@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from perception.datasets.yolo import write_sample
+from sim.aerial.labelled import aerial_frames
 from sim.labelled_frames import SCORED_RANGES_M, TRAINING_RANGES_M, labelled_frames
 
 SPLITS = {"train": TRAINING_RANGES_M, "val": SCORED_RANGES_M}
@@ -16,15 +17,20 @@ def write_scene(
     *,
     folder: Path,
     labels: Sequence[str],
+    aerial: bool,
     seed: int,
     frames: int,
     panoramas: Sequence[Path],
 ) -> int:
     """Add the frames of a split's numbered scene, and count their targets. No scene is shared."""
     (split, scene), targets = place, 0
-    ranges_m = {label: SPLITS[split][label] for label in labels}
     rng = np.random.default_rng([seed, list(SPLITS).index(split), scene])
-    for index, frame in enumerate(labelled_frames(rng, frames, ranges_m, panoramas)):
+    if aerial:
+        rendered = aerial_frames(rng, frames)
+    else:
+        ranges_m = {label: SPLITS[split][label] for label in labels}
+        rendered = labelled_frames(rng, frames, ranges_m, panoramas)
+    for index, frame in enumerate(rendered):
         classes = [labels.index(label) for label in frame.labels]
         stem = f"{scene:04d}_{index:04d}"
         write_sample(folder, split, stem, frame.image, frame.boxes_px, classes)

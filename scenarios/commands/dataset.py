@@ -2,10 +2,13 @@
 
 import functools
 from pathlib import Path
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from scenarios.flags import Command, Seed
+
+USUAL_TARGETS = ("agv", "uav")
 
 
 class Dataset(Command):
@@ -13,8 +16,10 @@ class Dataset(Command):
 
     out: Path
     """A new or empty folder."""
-    target: tuple[str, ...] = Field(default=("agv", "uav"), min_length=1)
+    target: tuple[str, ...] = Field(default=USUAL_TARGETS, min_length=1)
     """Any of agv, uav, person, dog and cat. The others stand about unlabelled."""
+    aerial: bool = False
+    """Cars and people from a flying camera instead, as AVA-PRB learned them."""
     scenes: int = Field(default=100, ge=1, le=100_000)
     """Of the train split."""
     val_scenes: int = Field(default=10, ge=0, le=100_000)
@@ -26,19 +31,26 @@ class Dataset(Command):
     workers: int | None = Field(default=None, ge=1, le=1024)
     """The default is one for each core."""
 
+    @model_validator(mode="after")
+    def _one_kind_of_scene(self) -> Self:
+        if self.aerial and (self.panoramas or self.target != USUAL_TARGETS):
+            raise ValueError("aerial scenes have their own targets and ground")
+        return self
+
     def run(self) -> None:
         from control.errors import InputError, look_up
         from perception.datasets.yolo import TWIN, describe_dataset
         from perception.images import images_in
         from scenarios.runs.progress import with_progress
         from scenarios.studies.workers import CRASH, Workers
+        from sim.aerial.labelled import LABELS as AERIAL_LABELS
         from sim.dataset_writer import write_scene
         from sim.labelled_frames import TRAINING_RANGES_M
         from sim.world.sky import read_panorama
 
-        labels = list(dict.fromkeys(self.target))
-        for label in labels:
+        for label in self.target:
             look_up("target", label, TRAINING_RANGES_M)
+        labels = AERIAL_LABELS if self.aerial else list(dict.fromkeys(self.target))
         panoramas = images_in(self.panoramas) if self.panoramas else []
         for path in panoramas:
             read_panorama(path)
@@ -54,6 +66,7 @@ class Dataset(Command):
             write_scene,
             folder=self.out,
             labels=labels,
+            aerial=self.aerial,
             seed=self.seed,
             frames=self.frames,
             panoramas=panoramas,

@@ -2,21 +2,15 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from control.arrays import Flags, Floats
-from control.number_table import read_table
-
-LARGEST_MB = 200
-COLUMNS = {0: "frame", 2: "left", 3: "top", 4: "width", 5: "height"}
+from scenarios.tracking.files import DetectionsFile
 
 
 def read_rough_boxes(video: Path) -> dict[int, Floats]:
     """Corner boxes by frame, from the MOTChallenge file of the video's name."""
-    table = read_table(video.with_suffix(".txt"), (), LARGEST_MB)
-    frames, left, top, width, height = (table.column(*each) for each in COLUMNS.items())
-    boxes_px = np.column_stack([left, top, left + width, top + height])
-    return {int(frame): boxes_px[frames == frame] for frame in np.unique(frames)}
+    file = DetectionsFile(video.with_suffix(".txt"))
+    frames = zip(range(1, file.last_frame + 1), file.frames(), strict=False)
+    return {number: boxes.boxes_px for number, boxes in frames if len(boxes)}
 
 
 def centred_within(boxes_px: Floats, rough_px: Floats) -> Flags:

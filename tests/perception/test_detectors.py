@@ -251,7 +251,7 @@ def test_a_hub_model_gives_its_librarys_boxes_and_then_runs_without_torch(pantil
 
     assert pantilt("export --detector hf:tiny --out tiny.onnx") is None
     assert pantilt("detect a.png --detector tiny --confidence 0 --out torch.csv") is None
-    script = "import sys; sys.modules['torch'] = None; from scenarios.cli import main; main()"
+    script = "import sys, scenarios.cli; scenarios.cli.main(); assert 'torch' not in sys.modules"
     line = "detect a.png --detector tiny.onnx --confidence 0 --out onnx.csv"
     subprocess.run([sys.executable, "-c", script, *line.split()], check=True)
     for name in ("torch.csv", "onnx.csv"):
