@@ -8,7 +8,7 @@ from pydantic import Field
 from control.arrays import Floats
 from perception.detections import box_overlaps
 from scenarios.flags import run_command
-from scenarios.reports.plots import new_figure
+from scenarios.reports.plots import name_places, new_figure
 from scenarios.reports.table import Table, figure
 from scenarios.runs.experiment import Experiment, ExperimentFlags
 from scenarios.runs.progress import with_progress
@@ -61,9 +61,16 @@ class CentreIou(ExperimentFlags):
         )
         drawing, axes = new_figure(1, len(ious), row_inches=3)
         for panel, ((label, distance_m), zones) in zip(axes, ious.items(), strict=True):
-            panel.boxplot(zones, tick_labels=ZONES)
-            panel.set(title=f"{label} at {distance_m} m", ylabel="IoU")
-        report.figure(drawing, "As in the paper's figure 9.")
+            panel.boxplot(zones, positions=range(len(ZONES)), widths=0.5, showfliers=False)
+            for place, zone in enumerate(zones):
+                panel.plot([place] * len(zone), zone, ".", c="0.4", markersize=2, label="sample")
+            name_places(panel.xaxis, ZONES)
+            panel.set(
+                title=f"{label} at {distance_m} m",
+                xlabel="part of the image",
+                ylabel="IoU (0 to 1)",
+            )
+        report.figure(drawing, "IoU by place, as in the paper's figure 9.")
         report.save(experiment.folder)
 
     def _sample(self, experiment: Experiment, label: str, distance_m: float) -> list[Floats]:

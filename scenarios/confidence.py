@@ -58,7 +58,9 @@ class Confidence(ExperimentFlags):
             panel.plot(
                 THRESHOLDS, shares["on"] - shares["off"], "--", color="0.5", label="difference"
             )
-            panel.set(title=label, xlabel="confidence", ylabel="samples at or above it (%)")
+            panel.set(
+                title=label, xlabel="confidence (0 to 1)", ylabel="samples at or above it (%)"
+            )
         axes[0].legend()
         experiment.summarise(results=results)
 
@@ -80,7 +82,9 @@ class Confidence(ExperimentFlags):
             " only reduce the target's blur: the lens is as good at the edge as at the centre.",
             echo=True,
         )
-        report.figure(drawing, "As in the paper's figure 12.")
+        report.figure(
+            drawing, "Confidence with and without the gimbal, as in the paper's figure 12."
+        )
         report.save(experiment.folder)
 
 

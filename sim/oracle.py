@@ -6,8 +6,10 @@ import numpy as np
 
 from control.arrays import Image
 from control.errors import InputError
+from control.loop import Frame, Sighting
+from control.messages import Command
 from control.rig_batch import as_records
-from perception.detections import Detections, Detector
+from perception.detections import Detections, Detector, box_overlaps
 from perception.detectors import make_detector
 from perception.detectors.filtered import matching_labels
 from perception.eye import Eye
@@ -17,6 +19,7 @@ from sim.world.targets import TARGETS
 
 ORACLE = "oracle"
 LEAST_SHOWN_FRACTION = 0.4
+POINTED_IOU = 0.3
 
 
 class OracleDetector:
@@ -24,6 +27,7 @@ class OracleDetector:
 
     def __init__(self, twin: Twin, model: SensingModel | None = None) -> None:
         self._twin = twin
+        self._labels = [actor.target.label for actor in twin.episode.actors]
         self._model = as_records([model or SensingModel()], SENSING)[0]
 
     def detect(self, image: Image) -> Detections:
@@ -37,8 +41,8 @@ class OracleDetector:
                 self._model, seed, truth.frame, size_px, truth.smears_px[index]
             )
             boxes_px[index] = box_px + np.tile(error_px, 2)
-        labels = [actor.target.label for actor in episode.actors]
-        return Detections(boxes_px, np.ones(len(labels)), labels).only(np.isfinite(boxes_px[:, 0]))
+        everything = Detections(boxes_px, np.ones(len(boxes_px)), self._labels)
+        return everything.only(np.isfinite(boxes_px[:, 0]))
 
 
 class TwinDetector:
@@ -76,4 +80,32 @@ class TwinDetector:
         detector = self.on(twin)
         # A user's detector that lists no labels may call the target anything.
         labels = [twin.episode.target.label] if hasattr(detector, "labels") else []
-        return Eye(detector, twin.episode.rig, self._classes or labels)
+        labels = list(self._classes or labels)
+        if twin.episode.staging.others:
+            return _PointedEye(detector, twin, labels)
+        return Eye(detector, twin.episode.rig, labels)
+
+
+class _PointedEye(Eye):
+    """Among several targets the subject is pointed out once, as a user's click would."""
+
+    def __init__(self, detector: Detector, twin: Twin, labels: Sequence[str]) -> None:
+        super().__init__(detector, twin.episode.rig, labels)
+        self._twin, self._to_be_pointed = twin, True
+
+    def look(self, frame: Frame, last_command: Command | None) -> Sighting:
+        box_px = self._twin.truth.box_px
+        if self._to_be_pointed and self._twin.truth.shown_fraction >= LEAST_SHOWN_FRACTION:
+            super().select(((box_px[:2] + box_px[2:]) / 2).tolist())
+        sighting = super().look(frame, last_command)
+        if self._to_be_pointed and (subject := sighting.subject):
+            self._to_be_pointed = bool(box_overlaps(np.array(subject.box_px), box_px) < POINTED_IOU)
+        return sighting
+
+    def select(self, point_px: Sequence[float]) -> None:
+        self._to_be_pointed = False
+        super().select(point_px)
+
+    def select_box(self, box_px: Sequence[float]) -> None:
+        self._to_be_pointed = False
+        super().select_box(box_px)

@@ -43,7 +43,9 @@ class CustomLaw(Law):
         self._answered_us, self._shift_us = np.zeros((2, len(rigs), 2))
 
     def reset(self, which: Flags) -> None:
-        self._answered_us[which], self._shift_us[which] = self.rigs.home_us[which], 0
+        # The class starts from the centre, even if it takes over a mount that is elsewhere.
+        centre_us = self.rigs.limited(np.rint(self.rigs.centre_us))
+        self._answered_us[which], self._shift_us[which] = centre_us[which], 0
         for row in np.flatnonzero(which).tolist():
             rig = {"rig": self.rigs.rigs[row]} if self._takes_rig else {}
             try:

@@ -39,8 +39,8 @@ def plot_fits(fits: Sequence[tuple[str, ServoModel, ServoLog]], baseline: bool =
             )
         right.plot(time_s, predicted - log.readings, color=LAW_COLOUR, linewidth=0.8)
         quantity = log.kind.removeprefix("raw ").capitalize()
-        left.set(title=title, xlabel="Time (s)", ylabel=f"{quantity} ({UNITS[log.kind]})")
-        right.set(title="Residual", xlabel="Time (s)", ylabel=f"Error ({UNITS[log.kind]})")
+        left.set(title=title, xlabel="time (s)", ylabel=f"{quantity} ({UNITS[log.kind]})")
+        right.set(title="Residual", xlabel="time (s)", ylabel=f"error ({UNITS[log.kind]})")
         for panel in (left, right) if close else ():
             panel.set_xlim((log.seconds - CLOSE_UP_S) / 2, (log.seconds + CLOSE_UP_S) / 2)
     lines = [*axes[0].get_lines(), *axes[1].get_lines()[:-1]]

@@ -49,9 +49,9 @@ def _cell(axis: Axis, place: float) -> float | str:
     if not isinstance(names, Names):
         return place
     try:
-        return float(names(place))
+        return float(names.name_at(place))
     except ValueError:
-        return names(place)
+        return names.name_at(place)
 
 
 def _points(panel: Axes) -> Iterator[Point]:

@@ -33,7 +33,7 @@ DASHES = ("-", "--", ":", "-.")
 WIDTH_INCHES = 7.16
 HEIGHT_SCALE = 0.8
 LEGEND_CHARACTERS, LEGEND_LINE_INCHES = 100, 0.16
-MOST_NAMED_TICKS = 10
+MOST_NAMED_TICKS, TICK_CHARACTERS = 10, 12
 
 mpl.rcParams.update({
     "text.parse_math": False,  # Names come from users.
@@ -74,7 +74,11 @@ class Names(Formatter):
         self._names = names
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        return self._names[min(max(round(x), 0), len(self._names) - 1)]
+        return textwrap.fill(self.name_at(x), TICK_CHARACTERS, break_long_words=False)
+
+    def name_at(self, place: float) -> str:
+        """The nearest name."""
+        return self._names[min(max(round(place), 0), len(self._names) - 1)]
 
 
 def name_places(axis: Axis, names: Sequence[str], most_ticks: int = MOST_NAMED_TICKS) -> None:
@@ -99,10 +103,10 @@ def log_axis(axis: Axis) -> None:
     low, high = sorted(axis.get_data_interval())
     if low > 0 and high > 3 * low:
         axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,)))
     else:
         axis.set_major_locator(AutoLocator())
-    axis.set_major_formatter("{x:.3g}")
+    axis.set_major_formatter("{x:.4g}")
     axis.set_minor_formatter(NullFormatter())
 
 

@@ -16,7 +16,7 @@ from scenarios.reports.table import Table
 from scenarios.runs.folder import write_whole
 
 PAGE_DPI = 180
-NAME_WORDS = 5
+NAME_WORDS = 7
 
 
 class Report:
@@ -47,7 +47,7 @@ class Report:
         file = io.BytesIO()
         figure.savefig(file, format="png", dpi=PAGE_DPI)
         figure.set_layout_engine("none")  # The other formats need not lay it out again.
-        words = re.findall("[a-z0-9]+", caption.lower())[:NAME_WORDS]
+        words = re.findall("[a-z0-9]+", re.split("[.,:] ", caption.lower())[0])[:NAME_WORDS]
         stem = f"plot-{len(self._plots) + 1}-{'-'.join(words)}"
         self._plots[stem] = figure
         self.picture(file.getvalue(), "image/png", caption, [stem + suffix for suffix in SUFFIXES])

@@ -57,6 +57,9 @@ def write_report(plan: Plan, results_path: Path, folder: Path) -> None:
     by_error = played[np.argsort(means[played, ERROR], kind="stable")]
     report.heading("Best settings")
     report.table(_settings_table(plan, means, by_error[:LISTED_SETTINGS]))
+    if plan.ranges and len(stable := by_error[means[by_error, UNSTABLE] == 0]):
+        best = ",".join(f"{name}={_text(v)}" for name, v in plan.setting(int(stable[0])).items())
+        report.text(f"The best stable setting is {best}.", echo=True)
     if len(unstable := by_error[means[by_error, UNSTABLE] > 0]):
         report.heading("Unstable settings")
         report.text(
@@ -81,12 +84,14 @@ def write_report(plan: Plan, results_path: Path, folder: Path) -> None:
         )
     for pair in itertools.islice(itertools.combinations(scales, 2), MOST_MAPS):
         report.figure(
-            _maps(*pair, means), "Left: the least error in each cell. Right: its unstable episodes."
+            _maps(*pair, means),
+            f"Maps of {pair[0].name} and {pair[1].name}. On the left is the least error in each"
+            " cell, and on the right its unstable episodes.",
         )
     report.heading("Error against travel")
     report.figure(
         _trade_off(plan, means[played]),
-        "No setting has both less error and less travel than one on the line.",
+        "Error against travel. No setting has less of both than one on the line.",
     )
     report.save(folder)
 

@@ -1,11 +1,15 @@
+import pkgutil
 import re
 import runpy
+import shlex
 from pathlib import Path
 
 import pytest
 
 from control.controllers import Observation, make_controller
 from control.rig import load_rig
+from scenarios.cli import COMMANDS
+from scenarios.flags import parse_flags
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -15,8 +19,37 @@ def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["controllers.md", "gymnasium.md"])
-def test_the_examples_run(page, tmp_path):
+def command_lines(text):
+    """The arguments of each `pantilt` command."""
+    lines = re.findall(r"^pantilt (.*)", text.replace("\\\n", " "), re.MULTILINE)
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+@pytest.fixture
+def examples_saved(tmp_path, monkeypatch):
+    """The files that the pages tell the reader to save."""
+    monkeypatch.chdir(tmp_path)
+    for name, page in (("crossing.toml", "scenarios.md"), ("slow.toml", "sweeps.md")):
+        (tmp_path / name).write_text(blocks(ROOT / "docs" / page, "toml")[0], "utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_commands_flags_are_taken(page):
+    for name, *arguments in command_lines("\n".join(blocks(page, "sh"))):
+        parse_flags(pkgutil.resolve_name(f"scenarios.{COMMANDS[name][0]}"), name, arguments)
+
+
+def test_the_best_k_for_a_slow_camera_is_the_one_that_the_page_gives(
+    pantilt, examples_saved, capsys
+):
+    page = ROOT / "docs/sweeps.md"
+    assert pantilt("", *command_lines(blocks(page, "sh")[1])[0], "--workers", 1) is None
+    best = re.search(r"best stable setting is (k=[\d.]*\d)", capsys.readouterr().out)[1]
+    assert f"`--controller fixed-k,{best}`" in page.read_text("utf-8")
+
+
+@pytest.mark.parametrize("page", ["controllers.md", "gymnasium.md", "scenarios.md"])
+def test_the_examples_run(page, tmp_path, examples_saved):
     examples = blocks(ROOT / "docs" / page, "python")
     assert examples
     for example in examples:

@@ -21,7 +21,7 @@ def plotted(folder):
 
 def test_a_plot_is_saved_as_vectors_with_its_numbers(tmp_path):
     report = Report("A")
-    report.figure(plot_logs({"=pid$": LOG}), "Error, against time.")
+    report.figure(plot_logs({"=pid$": LOG}), "Error against time. More words.")
     report.save(tmp_path)
     pdf = (tmp_path / "plot-1-error-against-time.pdf").read_bytes()
     assert b"/TrueType" in pdf or b"/CIDFontType2" in pdf

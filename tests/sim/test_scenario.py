@@ -163,6 +163,17 @@ def test_each_target_has_its_own_paint_and_truth():
     assert [chest.argmax() for chest in chests] == [2, 0]
 
 
+@pytest.mark.parametrize("side", [-1, 1])
+def test_the_loop_starts_on_the_subject_and_not_on_its_look_alike(side):
+    other, subject = ({"kind": "dog", "waypoints": [[0, 5, left_m]]} for left_m in (0, side))
+    scenario = make_scenario(target=[other, subject | {"subject": True}], **SMALL)
+    episode = scenario.episode()
+    with Twin(episode, scene_of(episode), 1.5) as twin:
+        controller = make_controller("predictive", scenario.rig)
+        log = log_in_memory(twin, follow_in_twin(twin, TwinDetector("oracle"), controller))
+    assert log["true_pan_deg"][-1] == pytest.approx(side * 11.3, abs=2)
+
+
 def test_two_targets_on_one_preset_take_different_paths_and_a_turn_swings_one():
     twice = make_scenario(target=[{"motion": "weaving"}, {"motion": "weaving"}])
     turned = make_scenario(target={"motion": "weaving", "turn_deg": 90})

@@ -1,0 +1,102 @@
+"""The controllers on offer, and the sliders of the chosen one."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from control.controllers.follower import Follower
+from control.controllers.registry import LAWS, ControllerKind
+from control.errors import InputError, look_up
+from control.messages import Observation, Pair
+from control.rig import Rig
+from control.rig_batch import RigBatch
+
+LATENCY = "latency_ms"
+LONGEST_LATENCY_MS = 500
+SLIDER_STEPS = 200
+
+
+class Slider(NamedTuple):
+    """As the page draws it."""
+
+    name: str
+    value: float
+    low: float
+    high: float
+    step: float
+
+
+class Knobs:
+    """Each controller keeps its sliders' values while another one is in use."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.kinds = {name: ControllerKind(name) for name in (*names, *LAWS)}
+        self.chosen = names[0]
+        self._changes: dict[str, dict[str, float]] = {name: {} for name in self.kinds}
+
+    @property
+    def flag(self) -> str:
+        """The chosen controller as `--controller` would take it."""
+        kind = self.kinds[self.chosen]
+        values = kind.values | self._changes[self.chosen]
+        return ",".join([kind.name, *(f"{key}={value}" for key, value in values.items())])
+
+    def warm_up(self, rig: Rig) -> None:
+        """A law's first step loads or compiles code, which must not hold up the loop."""
+        for kind in self.kinds.values():
+            controller = kind.build(RigBatch([rig]), [{}])
+            if kind.user_class is None:
+                for time_s in (0.0, 1.0):
+                    controller.step(Observation(time_s, None if time_s else (1.0, 1.0)))
+
+    def take_over(
+        self, rig: Rig, pulses_us: Pair, name: str, changes: Mapping[str, float] | None = None
+    ) -> Follower:
+        """A controller for a mount that is at these pulses. If it fails, nothing changes."""
+        kind = look_up("controller", name, self.kinds)
+        changes = dict(self._changes[name] if changes is None else changes)
+        rigs = RigBatch([rig])
+        # A law starts from its rig's home, and later goes there only to park.
+        home_us, rigs.home_us = rigs.home_us, np.array([pulses_us], float)
+        controller = kind.build(rigs, [changes])
+        rigs.home_us = home_us
+        self.chosen, self._changes[name] = name, changes
+        return controller
+
+    def slid(self, name: str, value: float, rig: Rig) -> dict[str, float]:
+        """The chosen controller's changes, with one more. Only a slider's own range is taken."""
+        slider = look_up("slider", name, {each.name: each for each in self.sliders(rig)})
+        if not slider.low <= value <= slider.high:
+            raise InputError(f"{name} = {value:g} is not from {slider.low:g} to {slider.high:g}")
+        changes = self._changes[self.chosen]
+        whole = self.kinds[self.chosen].takes_whole_number(name)
+        return changes if name == LATENCY else changes | {name: round(value) if whole else value}
+
+    def sliders(self, rig: Rig) -> list[Slider]:
+        """The ranges that tuning would search, and the latency."""
+        kind, latency_ms = self.kinds[self.chosen], rig.camera.latency_ms
+        given, sliders = _starting_values(kind), []
+        for name, start in given.items():
+            guess = sorted((0, 4 * start or 1)) if kind.user_class and not kind.tuning else None
+            if name != LATENCY and (span := kind.tuning.get(name, guess)):
+                low, high = min(span[0], start), max(span[1], start)
+                step = 10.0 ** np.floor(np.log10((high - low or 1) / SLIDER_STEPS))
+                value = self._changes[self.chosen].get(name, start)
+                whole = kind.takes_whole_number(name)
+                sliders.append(Slider(name, value, low, high, 1 if whole else float(step)))
+        longest_ms = LONGEST_LATENCY_MS * max(np.ceil(latency_ms / LONGEST_LATENCY_MS), 1)
+        return [*sliders, Slider(LATENCY, latency_ms, 0, float(longest_ms), 1)]
+
+
+def _starting_values(kind: ControllerKind) -> dict[str, float]:
+    values: dict[str, Any] = kind.check({}).model_dump()
+    if kind.user_class is not None:
+        own = inspect.signature(kind.user_class).parameters
+        values = {name: each.default for name, each in own.items()} | kind.values
+    return {
+        name: value
+        for name, value in values.items()
+        if type(value) in (int, float) and np.isfinite(value)
+    }

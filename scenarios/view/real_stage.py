@@ -1,0 +1,111 @@
+"""A real camera and mount behind the live view."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from control.errors import InputError, look_up
+from control.geometry import pixel_to_ray, rotation_matrix
+from control.guard import Guard
+from control.loop import FrameSource, Mount, Step
+from control.rig import Rig
+from control.rig_batch import RigBatch
+from hardware.cameras import LiveCamera, open_camera
+from hardware.errors import DeviceError
+from hardware.mounts import BOARDS, SerialMount, open_mount
+from hardware.safe_rig import fit_camera, load_safe_rig
+from perception.detections import Detector
+from perception.detectors import make_detector, real_camera_detector
+from perception.eye import Eye
+from scenarios.runs.log import step_columns
+from scenarios.view.stage import box_error_deg
+
+if TYPE_CHECKING:
+    from scenarios.commands.view import View
+
+DRAWN_RANGE_M = 4.0
+"""A camera gives no range, so the 3D view has the subject this far away."""
+
+
+class RealStage:
+    """Its error is the followed box's, and its 3D view has the angles that were asked for."""
+
+    def __init__(
+        self,
+        rig: Rig,
+        camera: LiveCamera,
+        mount: SerialMount,
+        detectors: Mapping[str, Detector],
+        guarded: bool,
+    ) -> None:
+        port = mount.board.link.name
+        self.title, self.rig, self.detectors = f"Camera {camera.name} and {port}", rig, detectors
+        self.camera: FrameSource = camera
+        self.mount: Mount = mount
+        self.guard: Guard | None = (
+            Guard(rig, f"the mount on {port}", f"camera {camera.name}") if guarded else None
+        )
+        self._mount, self._rigs, self._frames = mount, RigBatch([rig]), 0
+
+    def eye(self, detector: str) -> Eye:
+        return Eye(self.detectors[detector], self.rig)
+
+    def columns(self, step: Step) -> dict[str, float]:
+        self._frames += 1
+        error_deg = box_error_deg(self.rig.camera, step)
+        return {"frame": self._frames - 1, **step_columns(step), "error_deg": error_deg}
+
+    def scenery(self) -> dict[str, Any]:
+        return {"targets": [{"label": "subject", "size_m": 1, "parts": []}], "occluders": []}
+
+    def poses(self, step: Step) -> dict[str, Any]:
+        (angles_deg,) = self._rigs.to_degrees(np.array([step.command.pan_us, step.command.tilt_us]))
+        rotation, targets = rotation_matrix(*angles_deg), []
+        if subject := step.sighting.subject:
+            ray = rotation @ pixel_to_ray(self.rig.camera, *subject.centre_px)
+            place_m = DRAWN_RANGE_M * ray / np.linalg.norm(ray) + (0, 0, self.rig.camera.height_m)
+            targets.append((place_m, np.eye(3)))
+        return {"camera": rotation, "angles_deg": angles_deg, "targets": targets, "subject": 0}
+
+    def set_latency(self, latency_ms: float) -> None:
+        """Only the controller's belief can change."""
+
+    def subject_chosen(self) -> None:
+        """There is no truth to keep in step."""
+
+    def hold(self, newly: bool) -> None:
+        if newly:
+            self._mount.stop()
+        self._mount.board.listen()
+        self._mount.board.keep_alive()
+
+    def pace(self) -> None:
+        """The camera sets the pace."""
+
+    def park(self) -> None:
+        """Glide to the centre, if the board can still be reached."""
+        with suppress(DeviceError):
+            self._mount.park()
+
+
+@contextmanager
+def open_real(flags: "View", port: str) -> Iterator[RealStage]:
+    """Check all that can be checked before anything moves, and then open the devices."""
+    if flags.scenario or flags.motion:
+        raise InputError("--scenario and --motion are for the twin, and --port is for a real rig")
+    if port.isdecimal():
+        raise InputError("--port is the board's serial port; for the page's, use --http-port")
+    rig = load_safe_rig(flags.rig)
+    look_up("protocol", flags.protocol, BOARDS)
+    detectors = {name: real_camera_detector(name, flags.classes) for name in flags.detector}
+    if "ca-yolo" not in detectors:
+        detectors["ca-yolo"] = real_camera_detector(None, () if detectors else flags.classes)
+    detectors.setdefault("marker", make_detector("marker"))
+    with open_camera(flags.camera or "0", rig.camera) as camera:
+        fit_camera(rig, flags.rig, camera.name, camera.size_px, rig.camera.fps)
+        with open_mount(flags.protocol, port, rig, flags.baud) as mount:
+            fps = camera.fps or rig.camera.fps
+            rig = fit_camera(rig, flags.rig, camera.name, camera.size_px, fps)
+            yield RealStage(rig, camera, mount, detectors, flags.guard)

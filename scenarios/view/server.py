@@ -1,0 +1,172 @@
+"""Serves the page, and its one WebSocket, on a thread of their own.
+
+Only that socket can steer. It refuses any other site's Origin. On loopback it also refuses any Host
+but loopback's names, which is what defeats DNS rebinding; elsewhere it asks for a secret key.
+"""
+
+import asyncio
+import hmac
+import ipaddress
+import secrets
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib import resources
+from typing import Any, Self
+
+from pydantic import ValidationError
+from tornado import httpserver, netutil, web, websocket
+
+from control.errors import InputError
+from scenarios.view.feed import Feed, as_json
+from scenarios.view.pilot import Pilot
+from scenarios.view.requests import REQUEST
+
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+UPDATE_PERIOD_S = 1 / 60
+MOST_PAGES, LARGEST_REQUEST_BYTES = 16, 10_000
+POLICY_VIOLATION, TRY_LATER = 1008, 1013
+HEADERS = {
+    # Nothing loads from elsewhere, and no other site can frame the page to steal a click.
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+class Server:
+    """Takes its port at once, so that a busy one is refused before anything moves."""
+
+    pilot: Pilot
+    feed: Feed
+    greeting: str
+
+    def __init__(self, host: str, port: int) -> None:
+        try:
+            self._sockets = netutil.bind_sockets(port, host)
+        except (OSError, UnicodeError) as error:
+            reason = getattr(error, "strerror", error)
+            raise InputError(f"cannot serve the page on {host}, port {port}: {reason}") from None
+        bound = [each.getsockname()[:2] for each in self._sockets]
+        local = all(ipaddress.ip_address(address).is_loopback for address, _ in bound)
+        self.key = "" if local else secrets.token_urlsafe(16)
+        name = f"[{host}]" if ":" in host else host.lower()
+        self.host_names = {*LOOPBACK_NAMES, name}
+        self.url = f"http://{name}:{bound[0][1]}/" + (self.key and f"#{self.key}")
+        self.pages: set[_Live] = set()
+        self._last_words: str | None = None
+        self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), daemon=True)
+
+    def start(self, pilot: Pilot, feed: Feed, greeting: Mapping[str, Any]) -> None:
+        """Begin to answer. Each page is first sent the greeting."""
+        self.pilot, self.feed, self.greeting = pilot, feed, as_json({"greeting": greeting})
+        self._thread.start()
+
+    def close(self, why: str = "the command has stopped") -> None:
+        """Tell the pages why, and stop listening."""
+        self._last_words = self._last_words or why
+        if self._thread.is_alive():
+            self._thread.join(1.0)
+        for each in self._sockets:
+            each.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def _serve(self) -> None:
+        files = {"path": str(resources.files("scenarios.view") / "page")}
+        application = web.Application(
+            [("/live", _Live), (r"/([\w.]*)", _Page, files | {"default_filename": "index.html"})],
+            server=self,
+            websocket_max_message_size=LARGEST_REQUEST_BYTES,
+            log_function=lambda handler: None,
+        )
+        listener = httpserver.HTTPServer(application, max_body_size=LARGEST_REQUEST_BYTES)
+        listener.add_sockets(self._sockets)
+        while self._last_words is None:
+            await asyncio.sleep(UPDATE_PERIOD_S)
+            for page in list(self.pages):
+                page.offer()
+        listener.stop()
+        for page in list(self.pages):
+            page.say(as_json({"ended": self._last_words}))
+            page.close()
+        await asyncio.sleep(2 * UPDATE_PERIOD_S)
+
+
+class _Guarded(web.RequestHandler):
+    @property
+    def server(self) -> Server:
+        return self.settings["server"]
+
+    def set_default_headers(self) -> None:
+        for name, value in HEADERS.items():
+            self.set_header(name, value)
+
+    def prepare(self) -> None:
+        if not self.server.key and self.request.host_name not in self.server.host_names:
+            raise web.HTTPError(403)
+
+
+class _Page(_Guarded, web.StaticFileHandler):
+    def get_content_type(self) -> str:
+        """Windows' registry may call a script plain text, which a browser then will not run."""
+        is_script = str(self.absolute_path).endswith(".js")
+        return "text/javascript" if is_script else super().get_content_type()
+
+
+class _Live(_Guarded, websocket.WebSocketHandler):
+    """A page asks for each update once it has drawn the last, so none piles up for a slow one.
+
+    tornado's `check_origin` refuses an Origin that differs from the Host.
+    """
+
+    def prepare(self) -> None:
+        super().prepare()
+        if not hmac.compare_digest(self.get_argument("key", "").encode(), self.server.key.encode()):
+            raise web.HTTPError(403)
+
+    def open(self, *path: str, **keywords: str) -> None:
+        self._asked, self._number, self._state = False, 0, dict[str, Any]()
+        if len(self.server.pages) >= MOST_PAGES:
+            self.close(TRY_LATER, f"{MOST_PAGES} pages are open already")
+            return
+        self.set_nodelay(True)
+        self.server.pages.add(self)
+        self.say(self.server.greeting)
+
+    def on_close(self) -> None:
+        self.server.pages.discard(self)
+
+    def on_message(self, message: str | bytes) -> None:
+        try:
+            request = REQUEST.validate_json(message)
+        except ValidationError:
+            self.close(POLICY_VIOLATION, "that is not a request")
+            return
+        if request.do == "next":
+            self._asked = True
+        else:
+            self.server.pilot.submit(request)
+
+    def offer(self) -> None:
+        """Send what is new, if the last message has left."""
+        if not self._leaving.done():
+            return
+        feed, state = self.server.feed, self.server.pilot.state
+        if state is not self._state:
+            self._state = state
+            self.say(as_json({"state": state}))
+        if self._asked and (moment := feed.newest) and moment.number > self._number:
+            self.say(as_json({"update": feed.update(moment, self._number)}))
+            self.say(moment.jpeg)
+            self._asked, self._number = False, moment.number
+
+    def say(self, message: str | bytes) -> None:
+        """A page that has gone is no fault."""
+        with suppress(websocket.WebSocketClosedError):
+            self._leaving = self.write_message(message, binary=isinstance(message, bytes))
+            self._leaving.add_done_callback(lambda sent: sent.cancelled() or sent.exception())

@@ -1,0 +1,163 @@
+"""The twin behind the live view, slowed to the wall clock."""
+
+import functools
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from control.arrays import Floats
+from control.errors import InputError
+from control.guard import Guard
+from control.loop import FrameSource, Mount, Step
+from control.rig import load_rig
+from perception.detections import Detector, box_overlaps
+from perception.eye import Eye
+from scenarios.runs.scenario_run import usual_detector
+from scenarios.runs.twin_run import twin_columns
+from scenarios.studies.suite import EPISODE_S, PURSUITS
+from scenarios.view.stage import box_error_deg
+from sim.envs.worlds import ENDLESS_S
+from sim.oracle import ORACLE, TwinDetector
+from sim.scenario import Scenario, load_scenario, make_scenario
+from sim.scenario.keys import LONGEST_SCENARIO_S
+from sim.script import Actor
+from sim.twin import Twin, scene_of
+from sim.world.meshes import Material, Part, box
+from sim.world.motions import Draws, Motion, Path
+from sim.world.targets import Target
+
+if TYPE_CHECKING:
+    from scenarios.commands.view import View
+
+USUAL_MOTIONS = ("weaving", "stop-and-go")
+MOST_DRAWN_TRIANGLES = 1500
+LONGEST_CATCH_UP_S = 0.1
+CHOOSING_FRAMES, SAME_THING_IOU = 10, 0.3
+
+
+class TwinStage:
+    """Its error is the true one, of whichever target the user last chose."""
+
+    guard: Guard | None = None
+
+    def __init__(self, twin: Twin, scenario: Scenario, detectors: Mapping[str, TwinDetector]):
+        self.title, self.rig, self.scenario = f"The twin: {scenario.name}", scenario.rig, scenario
+        self.camera: FrameSource = twin
+        self.mount: Mount = twin.mount
+        self.detectors: Mapping[str, Detector] = {n: d.on(twin) for n, d in detectors.items()}
+        self._twin, self._named = twin, detectors
+        self._choosing_frames, self._follows_a_target, self._start_s = 0, True, -math.inf
+
+    def eye(self, detector: str) -> Eye:
+        return self._named[detector].eye(self._twin)
+
+    def columns(self, step: Step) -> dict[str, float]:
+        twin, subject = self._twin, step.sighting.subject
+        if self._choosing_frames and subject:
+            self._choosing_frames -= 1
+            overlaps = box_overlaps(np.array(subject.box_px), twin.truth.boxes_px)
+            self._follows_a_target = bool(overlaps.max() >= SAME_THING_IOU)
+            if self._follows_a_target:
+                twin.subject = int(overlaps.argmax())
+                twin.truth = replace(twin.truth, subject=twin.subject)
+        row = twin_columns(twin, step)
+        if not self._follows_a_target:  # The twin has no truth about a box round scenery.
+            row |= dict.fromkeys(("offset_pan_deg", "offset_tilt_deg", "in_view", "iou"), math.nan)
+            row["error_deg"] = box_error_deg(self.rig.camera, step)
+        return row
+
+    def scenery(self) -> dict[str, Any]:
+        episode = self._twin.episode
+        walls = [
+            box(each.size_m, (0, 0, 0), Material(each.colour)).moved(each.centre_m, each.yaw_deg)
+            for each in episode.staging.occluders
+        ]
+        targets = [
+            {"label": target.label, "size_m": max(target.size_m), "parts": _drawn(_mesh(target))}
+            for target, _ in episode.actors
+        ]
+        return {"targets": targets, "occluders": _drawn(walls)}
+
+    def poses(self, step: Step) -> dict[str, Any]:
+        truth = self._twin.truth
+        return {
+            "camera": truth.camera.rotation,
+            "angles_deg": truth.angles_deg,
+            "targets": [(pose.position_m, pose.rotation) for pose in truth.poses],
+            "subject": truth.subject if self._follows_a_target else None,
+        }
+
+    def set_latency(self, latency_ms: float) -> None:
+        self._twin.set_latency(latency_ms)
+
+    def subject_chosen(self) -> None:
+        self._choosing_frames = CHOOSING_FRAMES
+
+    def hold(self, newly: bool) -> None:
+        """Its servos keep their last pulses."""
+
+    def pace(self) -> None:
+        exposure_s, now_s = self._twin.truth.exposure_s, time.perf_counter()
+        # After a pause or a slow stretch it goes on at the usual speed, and does not hurry.
+        self._start_s = max(self._start_s, now_s - exposure_s - LONGEST_CATCH_UP_S)
+        time.sleep(max(self._start_s + exposure_s - now_s, 0))
+
+
+@contextmanager
+def open_twin(flags: "View") -> Iterator[TwinStage]:
+    """Check the flags, and then draw the scene."""
+    scenario = _scenario(flags)
+    scenario = replace(scenario, rig=load_rig(flags.rig or scenario.rig))
+    named = flags.detector or [usual_detector(scenario)]
+    detectors = {name: TwinDetector(name, classes=flags.classes) for name in named}
+    detectors |= {name: TwinDetector(name) for name in ("ca-yolo", ORACLE) if name not in named}
+    episode = scenario.episode(flags.seed)
+    detectors[named[0]].check_knows(episode.target.label)
+    others = (Actor(it, _there_and_back(way, scenario.seconds)) for it, way in episode.actors[1:])
+    episode = replace(
+        episode,
+        motion=_there_and_back(episode.motion, scenario.seconds),
+        staging=replace(episode.staging, others=tuple(others)),
+    )
+    with Twin(episode, scene_of(episode), ENDLESS_S) as twin:
+        yield TwinStage(twin, scenario, detectors)
+
+
+def _scenario(flags: "View") -> Scenario:
+    if flags.scenario and flags.motion:
+        raise InputError("a scenario has its own motion, so leave out --motion")
+    if flags.scenario:
+        return load_scenario(flags.scenario)
+    motions = flags.motion or USUAL_MOTIONS
+    endless = set(motions) <= {*PURSUITS, "shaking"}
+    return make_scenario(
+        " and ".join(motions),
+        seconds=LONGEST_SCENARIO_S if endless else EPISODE_S,
+        target=[{"motion": motion} for motion in motions],
+    )
+
+
+def _there_and_back(motion: Motion, seconds: float) -> Motion:
+    return replace(motion, path=functools.partial(_reflected, motion.path, seconds))
+
+
+def _reflected(
+    path: Callable[[Draws, Floats], Path], seconds: float, draws: Draws, time_s: Floats
+) -> Path:
+    return path(draws, seconds - np.abs(time_s % (2 * seconds) - seconds))
+
+
+def _mesh(target: Target) -> list[Part]:
+    parts = target.parts()
+    if sum(len(part.triangles_m) for part in parts) <= MOST_DRAWN_TRIANGLES:
+        return parts
+    return [box(target.size_m, (0, 0, 0), parts[0].material)]
+
+
+def _drawn(parts: list[Part]) -> list[dict[str, Any]]:
+    return [{"colour": part.material.colour, "triangles": part.triangles_m} for part in parts]
