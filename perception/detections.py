@@ -27,6 +27,11 @@ class Detections:
     def __len__(self) -> int:
         return len(self.labels)
 
+    @property
+    def sizes_px(self) -> Floats:
+        """(objects, 2) widths and heights."""
+        return self.boxes_px[:, 2:] - self.boxes_px[:, :2]
+
     def only(self, wanted: Flags) -> "Detections":
         """The flagged objects."""
         labels = list(itertools.compress(self.labels, wanted))

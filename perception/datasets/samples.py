@@ -71,7 +71,7 @@ class Sample:
         every = Detections(boxes_px.clip(0, size_px), np.ones(len(labels)), labels)
         ignored = np.array([box.ignored for box in self.boxes], bool)
         # Published sets hold a few boxes of no width or height.
-        solid = (every.boxes_px[:, 2:] > every.boxes_px[:, :2]).all(axis=1)
+        solid = every.sizes_px.min(axis=1) > 0
         return Picture(image, every.only(solid & ~ignored), every.only(solid & ignored))
 
     def _fits(self, image: Image) -> bool:

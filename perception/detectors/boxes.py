@@ -28,7 +28,7 @@ class Candidates(NamedTuple):
         names = [labels[index] for index in self.classes[order]]
         found = Detections(boxes_px, self.confidences[order], names)
         # A box that lay in the padding has no area left.
-        return found.only((boxes_px[:, 2:] > boxes_px[:, :2]).all(axis=1))
+        return found.only(found.sizes_px.min(axis=1) > 0)
 
 
 def network_input(image: Image, size_px: Ints, corner_px: Sequence[int] = (0, 0)) -> Floats:

@@ -21,7 +21,7 @@ from perception.exporting.litert import export_litert
 from perception.training.export import export_onnx, load_network, torch_forward
 
 COMPARED_BOXES = 20
-NEUTRAL_SHARE = np.float32([0.5])
+NEUTRAL_SHARE = np.full(1, 0.5, np.float32)
 
 
 class Disagreement(NamedTuple):
@@ -49,7 +49,8 @@ def export_checked(
         if model:
             found = _export_hub_model(model, trial, photo)
         else:
-            found = _export_weights(weights_path(name), trial, cv2.resize(photo, size_px))
+            fitted = np.asarray(cv2.resize(photo, size_px), np.uint8)
+            found = _export_weights(weights_path(name), trial, fitted)
         if not np.less_equal(found, TOLERANCE).all():
             raise InputError(
                 f"the export of {name} is wrong, and was not kept: against torch its scores differ"

@@ -14,7 +14,7 @@ class Residual(nn.Sequential):
         super().__init__(ConvBlock(channels, channels, 1), ConvBlock(channels, channels, 3))
 
     def forward(self, features: Tensor) -> Tensor:
-        return features + super().forward(features)
+        return features + self[1](self[0](features))
 
 
 class CspResidual(nn.Module):

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from control.errors import InputError
-from control.threads import allowed_threads
+from control.threads import allowed_cores
 from perception.datasets.formats import open_dataset
 from perception.datasets.samples import Sample
 from perception.datasets.splits import MissingSplitError
@@ -35,7 +35,7 @@ class TrainingData:
 
     def check(self) -> Iterator[int]:
         """Decode every image and set its boxes against it, yielding its number of objects."""
-        pool = ThreadPoolExecutor(allowed_threads())
+        pool = ThreadPoolExecutor(allowed_cores())
         try:
             yield from pool.map(lambda sample: len(sample.read().objects), self.samples)
         finally:

@@ -3,12 +3,15 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, distributed, nn
 
 T = TypeVar("T")
+# The others wait while the leader checks a large data set.
+LONGEST_WAIT = timedelta(hours=2)
 
 
 class Devices(NamedTuple):
@@ -57,7 +60,8 @@ def open_devices() -> Iterator[Devices]:
     if not distributed.is_torchelastic_launched():
         yield Devices(device)
         return
-    distributed.init_process_group(distributed.get_default_backend_for_device(device))
+    backend = distributed.get_default_backend_for_device(device)
+    distributed.init_process_group(backend, timeout=LONGEST_WAIT)
     try:
         yield Devices(device, distributed.get_rank(), distributed.get_world_size())
     finally:

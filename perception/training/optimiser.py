@@ -5,6 +5,7 @@ of a layer's width, so the wide layers, which matter least to small targets, sta
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -70,7 +71,7 @@ def make_sgd(network: nn.Module, learning_rate: float, images: int) -> torch.opt
     """The papers' optimiser. Their rate is for a loss summed over a batch of that many images."""
     vectors = [weights for weights in network.parameters() if weights.ndim == 1]
     kernels = [weights for weights in network.parameters() if weights.ndim > 1]
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": kernels, "weight_decay": SGD_DECAY / SGD_NOMINAL_IMAGES},
         {"params": vectors},
     ]

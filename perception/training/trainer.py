@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import torch
 from torch.utils.data import DataLoader, Dataset
 
 from control.errors import InputError
-from control.threads import allowed_threads
+from control.threads import allowed_cores
 from perception.datasets.scoring import SCORING_CONFIDENCE, score_detector
 from perception.detectors.card import Card
 from perception.detectors.trained import Forward, TrainedDetector, trained_detector
@@ -111,10 +112,14 @@ class Trainer:
     def _loader(self, steps: range) -> DataLoader[Any]:
         if isinstance(self._batches, CropBatches):
             self._batches.mistakes = self._mistakes
-        # On a CPU, loaders would only take cores from the network.
-        loaders = 0 if self._devices.own.type == "cpu" else min(MOST_LOADERS, allowed_threads() - 1)
         source = _StepBatches(self._batches, self.recipe.seed, self._devices.rank)
-        return DataLoader(source, batch_size=None, sampler=steps, num_workers=loaders)
+        # On a CPU, loaders would only take cores from the network. They need fork to start quickly.
+        if self._devices.own.type == "cpu" or sys.platform != "linux":
+            return DataLoader(source, None, sampler=steps)
+        loaders = max(1, min(MOST_LOADERS, allowed_cores() // self._devices.processes))
+        return DataLoader(
+            source, None, sampler=steps, num_workers=loaders, multiprocessing_context="fork"
+        )
 
     def _forward(self) -> Forward:
         return torch_forward(self.learner.averaged.module)

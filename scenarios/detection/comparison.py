@@ -147,7 +147,10 @@ class Comparison(Command):
 
 def _frame_times_ms(forwards: Mapping[str, Forward]) -> dict[str, float]:
     """In turns, so that a change in the machine's load falls on all alike."""
-    inputs = np.random.default_rng(0).random((1, 3, 480, 640), np.float32), np.float32([0.5])
+    inputs = (
+        np.random.default_rng(0).random((1, 3, 480, 640), np.float32),
+        np.full(1, 0.5, np.float32),
+    )
     times_s: dict[str, list[float]] = {title: [] for title in forwards}
     for _ in range(TIMED_ROUNDS):
         for title, forward in forwards.items():

@@ -1,5 +1,6 @@
 """Turns footage into a model-labelled data set in the YOLO layout."""
 
+import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -55,6 +56,10 @@ def label(flags: "Label") -> None:
         write_jpeg(flags.out / "review" / f"{stem}.jpg", _drawn(shot.image, found))
         splits[split] += 1
     if not counts:
+        # Leave the folder as it was found, so that the command can be run again.
+        for made in ("images", "labels", "review"):
+            shutil.rmtree(flags.out / made, ignore_errors=True)
+        (flags.out / "data.yaml").unlink(missing_ok=True)
         raise InputError(f"{flags.detector} found nothing at a confidence of {flags.confidence}")
     print(
         f"Model-labelled {splits['train']:,} train and {splits['val']:,} val frames: "

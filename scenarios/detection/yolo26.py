@@ -50,7 +50,7 @@ class Yolo26Trainer(Trainer):
         """Write the weights with Ultralytics' own exporter."""
         from ultralytics.engine.exporter import Exporter
 
-        model = copy.deepcopy(self.learner.averaged.module.model)
+        model: Any = copy.deepcopy(self.learner.averaged.module.model)
         model.pt_path, model.task = str(self.weights_path.with_suffix(".pt")), "detect"
         model.names = dict(enumerate(self.card.labels))
         with contextlib.redirect_stdout(None):

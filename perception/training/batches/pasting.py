@@ -4,7 +4,7 @@ Most photos show a target against something easy, and the hard cases are too few
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -74,4 +74,4 @@ def pasted(crop: Crop, cutout: Cutout, rng: np.random.Generator) -> Crop:
         return crop
     behind[:] = blended.clip(0, 255)
     boxes_px = np.vstack([crop.boxes_px, box_px])
-    return Crop(cast(Image, image), boxes_px, np.append(crop.labels, cutout.label))
+    return Crop(image, boxes_px, np.append(crop.labels, cutout.label))
