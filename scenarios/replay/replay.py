@@ -128,7 +128,12 @@ def _what_if(
     scenario, known_s = load_scenario(path), recovery.time_s[recovery.trace.counted[0]]
     span_s = known_s[0], min(known_s[-1], scenario.seconds)
     names = dict.fromkeys([*_own_controller(recorded[0].stored), *flags.controller])
-    runs = {name: run_scenario(scenario, name, detector, flags.seed, path.parent) for name in names}
+    # On the real rig a controller would be told its rig file, however late the frames then came.
+    told = None if flags.rig or recorded[0].stored.has_truth else recorded[0].stored.rig
+    runs = {
+        name: run_scenario(scenario, name, detector, flags.seed, path.parent, told)
+        for name in names
+    }
     scores = {name: scores_within(trace_of(run.log), span_s) for name, run in runs.items()}
 
     rows = [

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from control.controllers.registry import make_controller
-from control.rig import load_rig
+from control.rig import Rig, load_rig
 from scenarios.commands.play import Play
 from scenarios.reports.report import Report
 from scenarios.reports.table import Table, figure
@@ -59,7 +59,7 @@ def play_scenario(
         " true angle between the subject and the optical axis, over all frames."
     )
     report.table(scores_table(["Controller"], [([name], entries[name]) for name in names]))
-    show_runs(report, runs)
+    show_runs(report, runs, folder / "clip.webp")
     report.save(folder)
     return entries
 
@@ -70,12 +70,17 @@ def usual_detector(scenario: Scenario) -> str:
 
 
 def run_scenario(
-    scenario: Scenario, controller: str, detector: TwinDetector, seed: int, folder: Path
+    scenario: Scenario,
+    controller: str,
+    detector: TwinDetector,
+    seed: int,
+    folder: Path,
+    told: Rig | None = None,
 ) -> TwinRun:
-    """One run, with its log in the folder."""
+    """One run, with its log in the folder. The controller may be `told` of another rig."""
     episode = scenario.episode(seed)
     with Twin(episode, scene_of(episode), scenario.seconds) as twin:
-        steps = follow_in_twin(twin, detector, make_controller(controller, episode.rig))
+        steps = follow_in_twin(twin, detector, make_controller(controller, told or episode.rig))
         log_path = unused_path(folder, controller, Path(scenario.name).stem, suffix=".csv")
         return record_twin(twin, steps, log_path, controller)
 

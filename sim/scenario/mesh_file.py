@@ -44,8 +44,10 @@ def read_shape(path: Path, up: str | None, repainted: bool) -> OwnShape:
             raise ValueError(f"it is over {LARGEST_MESH_MB} MB")
         pieces = trimesh.load_scene(path).dump()
         parts = [_part(piece) for piece in pieces if isinstance(piece, trimesh.Trimesh)]
+    except ImportError:  # trimesh would now guess at the encoding, with a library that we lack.
+        raise InputError(f"the mesh {path} is damaged, or is text that is not UTF-8") from None
     except Exception as error:  # Each of trimesh's readers fails in its own way.
-        reason = error.strerror if isinstance(error, OSError) else error
+        reason = getattr(error, "strerror", None) or error
         raise InputError(f"cannot read the mesh {path}: {reason}") from None
     parts = [part for part in parts if len(part.triangles_m)]
     count = sum(len(part.triangles_m) for part in parts)

@@ -14,6 +14,7 @@ from sim.world.motions import Draws, Path
 from sim.world.targets import Target
 
 LARGEST_PATH_MB = 20
+LEAST_STEP_S = 1e-6
 FLYING_HEIGHT_M, BEARING_RANGE_M = 1.5, 5.0
 # Each name that a column may have, with the name that we use and the factor to its unit.
 COLUMNS = {
@@ -109,6 +110,6 @@ def _places_m(columns: dict[str, Floats], target: Target, refuse: Refuse) -> Flo
 def _route(columns: dict[str, Floats], centres_m: Floats, refuse: Refuse) -> Route:
     time_s = columns["time_s"]
     refuse(time_s < 0, "the time is before the start")
-    refuse(np.diff(time_s, prepend=-1) <= 0, "the time is not after the one before")
+    refuse(np.diff(time_s, prepend=-1) < LEAST_STEP_S, "the time is not after the one before")
     refuse(np.abs(centres_m).max(axis=1) > FARTHEST_M, f"it is over {FARTHEST_M:g} m away")
     return Route(time_s, centres_m, columns.get("hidden", np.zeros_like(time_s)) != 0)

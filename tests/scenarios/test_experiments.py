@@ -14,7 +14,10 @@ from scenarios import (
     moving_base,
     recapture,
 )
+from scenarios.runs.experiment import WARM_UP_S, Experiment, ExperimentFlags
 from sim.sensing import SENSING, SensingModel, chance_of_seeing
+from sim.twin import Twin
+from sim.world.motions import MOTIONS
 
 
 @pytest.fixture
@@ -95,3 +98,18 @@ def test_the_detector_fit_recovers_known_statistics():
     assert detector_fit.fit_sensing(samples).model_dump() == pytest.approx(
         truth.model_dump(), rel=0.15
     )
+
+
+def test_a_law_is_warmed_up_once_however_often_it_plays(tmp_path, monkeypatch):
+    lengths_s = []
+
+    def twin(episode, scene, seconds, mount=None):
+        lengths_s.append(seconds)
+        return Twin(episode, scene, seconds, mount)
+
+    monkeypatch.setattr("scenarios.runs.experiment.Twin", twin)
+    flags = ExperimentFlags(target=("uav",), detector="oracle", scene="blank", out=tmp_path)
+    experiment = Experiment("test", flags)
+    for name in ("pid", "pid,kp=3"):
+        experiment.play(experiment.episode(MOTIONS["rest"], "uav"), name, 0.2, name)
+    assert lengths_s == [WARM_UP_S, 0.2, 0.2]

@@ -97,6 +97,7 @@ def test_bearings_are_seen_from_the_camera(saved):
     ("change", "message"),
     [
         (("[camera]", "secnds = 3\n[camera]"), "unknown key 'secnds'"),
+        (("[camera]", "seconds = true\n[camera]"), "seconds: should be a number"),
         (("latency_ms = 120", "latency_ms = -1"), "camera.latency_ms = -1"),
         (("kind", "knid"), "target 1: unknown key 'knid'"),
         (('"person"', '"horse"'), "unknown kind 'horse'"),
@@ -197,6 +198,13 @@ def test_a_mesh_keeps_its_proportions_and_is_drawn(tmp_path, name, size_m):
         twin.read()
         _, top, _, bottom = twin.truth.box_px
     assert bottom - top == pytest.approx(size_m[2] / 3 * episode.rig.camera.focal_px, rel=0.1)
+
+
+@pytest.mark.parametrize("name", ["a.obj", "a.stl", "a.glb", "a.gltf", "a.ply"])
+def test_a_damaged_mesh_is_named(tmp_path, name):
+    (tmp_path / name).write_bytes(np.random.default_rng(0).bytes(500))
+    with pytest.raises(InputError, match=f"the mesh .*{name}"):
+        make_scenario(target={"mesh": tmp_path / name, "waypoints": [[0, 3, 0]]})
 
 
 def test_compare_sweep_and_the_environments_play_it(saved, pantilt, tmp_path):
