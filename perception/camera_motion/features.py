@@ -46,15 +46,9 @@ class FlowFeatures:
     def match(self, before: KeyFrame, after: KeyFrame, guess: Floats) -> Matches | None:
         if len(before.points) < FEWEST_INLIERS:
             return None
-        to_frame, grey = after.small.to_frame, after.small.grey
-        guess = np.linalg.inv(to_frame) @ guess @ to_frame
-        # Warped first, since optical flow knows nothing of a patch's turn or change of scale.
-        warped = cv2.warpPerspective(
-            before.small.grey, guess, grey.shape[::-1], borderMode=cv2.BORDER_REPLICATE
-        )
-        expected = np.nan_to_num(carry(before.points, guess), nan=-1e3).astype(np.float32)
-        found, kept = follow_points(cast(Image, warped), grey, expected, expected.copy())
-        return _fitted(after, before.points[kept], found[kept], FLOW_INLIER_PX, FLOW_SHARE)
+        to_frame = after.small.to_frame
+        matches = _by_flow(before, after, before.points, np.linalg.inv(to_frame) @ guess @ to_frame)
+        return matches and after.small.in_frame(matches)
 
 
 class _Described:
@@ -70,7 +64,11 @@ class _Described:
         pairs = cv2.BFMatcher(self.norm, True).match(before.descriptors, after.descriptors)
         first, second = np.array([(pair.queryIdx, pair.trainIdx) for pair in pairs]).T
         points = before.points[first], after.points[second]
-        return _fitted(after, *points, DESCRIPTOR_INLIER_PX, DESCRIPTOR_SHARE)
+        if (rough := _fitted(*points, DESCRIPTOR_INLIER_PX, DESCRIPTOR_SHARE)) is None:
+            return None
+        # Keypoints are found afresh in each frame, and so agree only to about a pixel.
+        polished = _by_flow(before, after, rough.before_px, rough.homography)
+        return after.small.in_frame(polished or rough)
 
 
 class OrbFeatures(_Described):
@@ -114,9 +112,17 @@ def key_frame(features: Features, image: Image, boxes_px: Floats) -> KeyFrame:
     return features.describe(small, small.background(boxes_px))
 
 
-def _fitted(
-    key: KeyFrame, before: Floats, after: Floats, inlier_px: float, least_share: float
-) -> Matches | None:
+def _by_flow(before: KeyFrame, after: KeyFrame, points: Floats, guess: Floats) -> Matches | None:
+    # Warped first, since optical flow knows nothing of a patch's turn or change of scale.
+    grey = after.small.grey
+    warped = cv2.warpPerspective(
+        before.small.grey, guess, grey.shape[::-1], borderMode=cv2.BORDER_REPLICATE
+    )
+    expected = np.nan_to_num(carry(points, guess), nan=-1e3).astype(np.float32)
+    found, kept = follow_points(cast(Image, warped), grey, expected, expected.copy())
+    return _fitted(points[kept], found[kept], FLOW_INLIER_PX, FLOW_SHARE)
+
+
+def _fitted(before: Floats, after: Floats, inlier_px: float, least_share: float) -> Matches | None:
     matches = fit_homography(before, after, inlier_px, least_share)
-    enough = matches is not None and len(matches.after_px) >= FEWEST_INLIERS
-    return key.small.in_frame(matches) if matches and enough else None
+    return matches if matches and len(matches.after_px) >= FEWEST_INLIERS else None

@@ -10,7 +10,7 @@ from perception.eye.identity import RIVAL_CONFIDENCE
 from perception.eye.subject import SubjectChooser
 from perception.fovea import SUBJECT_IN_WINDOW_PX, WINDOW_PX, glimpse, look_through_window
 from perception.tracking.kalman import centres_and_sizes
-from perception.tracking.tracker import Track
+from perception.tracking.track import Track
 
 WIDER_WINDOW = 2
 WIDER_REACH_SIZES = WIDER_WINDOW * WINDOW_PX / SUBJECT_IN_WINDOW_PX / 2 - 0.7

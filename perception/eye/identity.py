@@ -9,19 +9,20 @@ from perception.detections import Detections, box_overlaps
 from perception.eye.subject import SubjectChooser
 from perception.tracking.appearance import Appearance, Gallery
 from perception.tracking.parameters import TrackerParameters
-from perception.tracking.tracker import Track, Tracker
+from perception.tracking.track import Track
+from perception.tracking.tracker import Tracker
 
 # A mount's subjects are far more agile than pedestrians, and windows show the others only at times.
 IN_THE_LOOP = TrackerParameters(
     high=0.5,
     new=0.5,
     evidence=0.6,
+    lost_s=3.0,
+    merged_s=1.5,
+    doubt_noise=6.0,
+    resize_noise=0.7,
     acceleration=2.0,
     first_speed=8.0,
-    lost_s=3.0,
-    doubt_noise=6.0,
-    merged_s=1.5,
-    resize_noise=0.7,
 )
 APART_IOU = 0.1
 RIVAL_CONFIDENCE = 0.6
@@ -43,8 +44,9 @@ class IdentityKeeper:
         self._tracker = Tracker(size_px, appearance, IN_THE_LOOP)
         self.identity = 0
         """The subject's, or 0 before there is one."""
-        self._gallery = Gallery()
         self._others: set[int] = set()
+        # Copies of the tracks' galleries, which stay true if a track slips onto something else.
+        self._looks = Gallery()
         self._rival_looks: dict[int, Gallery] = {}
         self._sure_frames, self._unseen_s = 0, 0.0
 
@@ -71,32 +73,34 @@ class IdentityKeeper:
 
     def detection_of(self, identity: int) -> int | None:
         """Which of this frame's detections has the identity."""
-        tracks = self._tracker.tracks
-        return next((track.detection for track in tracks if track.identity == identity), None)
+        track = self._track_named(identity)
+        return None if track is None else track.detection
 
     def begin(self, index: int | None) -> None:
         """Make a detection the subject. With None, it is something that no detector finds."""
         track = self._track_of(index)
         self.identity = (track and track.identity) or self._tracker.new_identity()
-        self._gallery = track.gallery if track else Gallery()
-        self._others, self._rival_looks = set(), {}
+        self._others, self._looks, self._rival_looks = set(), Gallery(), {}
         self._sure_frames, self._unseen_s = 0, 0.0
 
     def find(self, found: Detections, chooser: SubjectChooser, image: Image) -> int | None:
         """The subject's detection: its track's, or else the likeliest that could be it."""
-        index, own = self.detection_of(self.identity), self._own_track()
-        if own is not None and own.cover is not None and self._among_rivals(own):
-            return own.cover
+        own, rivals = self._track_named(self.identity), self.rivals()
         # Alone, or after a long loss, the chooser knows better than a straight line does.
-        if index is not None and self.rivals() and self._unseen_s < WAIT_AMONG_RIVALS_S:
-            return index
+        if own is not None and rivals and self._unseen_s < WAIT_AMONG_RIVALS_S:
+            if own.cover is not None and any(own.cover == rival.detection for rival in rivals):
+                return own.cover
+            index = own.detection
+            if index is not None and self._could_be(index, found, image, True, chooser.misses):
+                return index
         open_to = np.ones(len(found), bool)
         while (pick := chooser.pick(found.only(open_to))) is not None:
             index = int(np.flatnonzero(open_to)[pick])
-            near = chooser.away(found)[index] < 1
-            if self._could_be(index, found, image, near, near and not chooser.misses):
+            if self._could_be(index, found, image, chooser.away(found)[index] < 1, chooser.misses):
                 return index
             open_to[index] = False
+        if own is not None and own.detection is not None and not open_to[own.detection]:
+            self._tracker.keep(lambda track: track is not own)  # It has taken a stranger.
         return None
 
     def settle(self, found: Detections, index: int) -> Detections:
@@ -104,61 +108,60 @@ class IdentityKeeper:
 
         Returns the detections, with the subject's own box in place of one that it shares.
         """
-        own = self._own_track()
-        if own is not None and own.cover == index:
+        own = self._track_named(self.identity)
+        if own is not None and own.cover == index and self.rivals():
             self._unseen_s = own.unseen_s
             boxes_px = found.boxes_px.copy()
             boxes_px[index] = own.box_px
             return replace(found, boxes_px=boxes_px)
-        own = self._track_of(index)
-        if own is not None and (own.identity != self.identity or own.gallery is not self._gallery):
-            self._tracker.keep(lambda track: track is own or track.identity != self.identity)
-            self._others.discard(own.identity)
-            self._rival_looks.pop(own.identity, None)
-            own.identity, own.gallery = self.identity, self._gallery
+        if (own := self._track_of(index)) is not None:
+            if own.identity != self.identity:
+                self._tracker.keep(lambda track: track.identity != self.identity)
+                self._rival_looks.pop(own.identity, None)
+                own.identity, own.gallery = self.identity, self._looks or own.gallery
+            self._looks = Gallery(own.gallery)
         self._sure_frames += bool(found.confidences[index] >= RIVAL_CONFIDENCE)
         self._unseen_s = 0.0
-        self._others &= {track.identity for track in self._tracker.tracks}
-        for track in self._tracker.tracks:
-            if track is own or not track.identity or track.detection is None:
-                continue
-            if box_overlaps(track.box_px, found.boxes_px[index]) < APART_IOU:
-                self._others.add(track.identity)
-                if track.label == found.labels[index] and track.confidence >= RIVAL_CONFIDENCE:
-                    # A copy, which stays true even if the track later slips onto the subject.
-                    self._rival_looks.pop(track.identity, None)
-                    self._rival_looks[track.identity] = Gallery(track.gallery)
-        self._rival_looks = dict(list(self._rival_looks.items())[-RIVALS_REMEMBERED:])
+        self._note_others(found.boxes_px[index], found.labels[index])
         return found
 
+    def _note_others(self, subject_px: Floats, label: str) -> None:
+        self._others &= {track.identity for track in self._tracker.tracks}
+        for track in self._tracker.tracks:
+            if track.identity in (0, self.identity) or track.detection is None:
+                continue
+            if box_overlaps(track.box_px, subject_px) < APART_IOU:
+                self._others.add(track.identity)
+                if track.label == label and track.confidence >= RIVAL_CONFIDENCE:
+                    self._rival_looks.pop(track.identity, None)  # So that the latest come last.
+                    self._rival_looks[track.identity] = Gallery(track.gallery)
+        self._rival_looks = dict(list(self._rival_looks.items())[-RIVALS_REMEMBERED:])
+
     def _could_be(
-        self, index: int, found: Detections, image: Image, near: bool, unbroken: bool
+        self, index: int, found: Detections, image: Image, near: bool, misses: int
     ) -> bool:
         track = self._track_of(index)
         identity = track.identity if track else 0
         another = identity in self._others
-        if (unbroken and not another) or not self.known:
-            return not another or not near
+        if near and not misses and not another:
+            return True
+        if not self.known:
+            return identity not in self._rival_looks
+        if another and identity not in self._rival_looks:
+            return False
         # Among look-alikes, a leap is more likely a rival than the subject.
-        suspect = another or (
-            bool(self._rival_looks) and not near and self._unseen_s < WAIT_AMONG_RIVALS_S
-        )
+        leaps = bool(self._rival_looks) and not near and self._unseen_s < WAIT_AMONG_RIVALS_S
         if self._appearance is None:
-            return not suspect
+            return not (another or leaps)
         look = self._appearance.look(image, found.boxes_px[index])
-        own = self._appearance.likeness(look, self._gallery)
+        own = self._appearance.likeness(look, self._looks)
         if own < np.interp(self._unseen_s, (0, SINKING_S), (FIRST_BAR, LAST_BAR)):
             return False
         rivals = [self._appearance.likeness(look, looks, 2) for looks in self._rival_looks.values()]
-        if another and identity not in self._rival_looks:
-            return False
-        return own > max(rivals, default=-np.inf) + (LIKER_BY if suspect else -LIKER_BY)
+        return own > max(rivals, default=-np.inf) + (LIKER_BY if another or leaps else -LIKER_BY)
 
-    def _among_rivals(self, own: Track) -> bool:
-        return any(own.cover in (rival.cover, rival.detection) for rival in self.rivals())
-
-    def _own_track(self) -> Track | None:
-        return next((each for each in self._tracker.tracks if each.identity == self.identity), None)
+    def _track_named(self, identity: int) -> Track | None:
+        return next((each for each in self._tracker.tracks if each.identity == identity), None)
 
     def _track_of(self, index: int | None) -> Track | None:
         tracks = self._tracker.tracks if index is not None else []

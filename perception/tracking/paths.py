@@ -8,7 +8,7 @@ import numpy as np
 from control.arrays import Floats
 from perception.camera_motion.estimator import Motion
 from perception.camera_motion.matches import carry, frame_corners, keeps_shape
-from perception.tracking.tracker import Track
+from perception.tracking.track import Track
 
 TRAIL_POINTS = 300
 EDGE_PX = 1.5

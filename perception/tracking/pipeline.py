@@ -8,8 +8,11 @@ from perception.detections import Detections
 from perception.tracking.appearance import Appearance
 from perception.tracking.parameters import TrackerParameters
 from perception.tracking.paths import PathPoint, Paths
-from perception.tracking.tracker import Track, Tracker
+from perception.tracking.track import Track
+from perception.tracking.tracker import Tracker
 
+LEAST_CONFIDENCE = 0.1
+"""What to ask of a detector, since the cascade's second stage lives on weak detections."""
 # Weaker boxes are mostly clutter, and masking them all would leave no background.
 MASKED_CONFIDENCE = 0.3
 
@@ -31,7 +34,7 @@ class Pipeline:
         appearance: Appearance | None = None,
         parameters: TrackerParameters | None = None,
     ) -> None:
-        self._tracker, self._step_s = Tracker(size_px, appearance, parameters), 1 / fps
+        self.tracker, self._step_s = Tracker(size_px, appearance, parameters), 1 / fps
         self.paths = Paths(size_px)
         self.frames, self._linked = 0, True
 
@@ -39,12 +42,12 @@ class Pipeline:
         """The next frame."""
         self.frames += 1
         if motion.cut:
-            self._tracker.restart()
+            self.tracker.restart()
         # After a gap the homography spans frames for which the tracker has made its own guesses.
         homography = motion.homography if self._linked else None
         self._linked = motion.homography is not None or motion.adrift or self.frames == 1
-        tracks = self._tracker.step(found, self._step_s, homography, image)
-        return Tracked(tracks, self.paths.step(self.frames, motion, self._tracker.tracks))
+        tracks = self.tracker.step(found, self._step_s, homography, image)
+        return Tracked(tracks, self.paths.step(self.frames, motion, self.tracker.tracks))
 
 
 def moving_boxes_px(found: Detections) -> Floats:

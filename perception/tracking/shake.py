@@ -5,27 +5,28 @@ import numpy as np
 from control.arrays import Floats
 from perception.detections import box_overlaps
 from perception.tracking.kalman import corners
-from perception.tracking.parameters import TrackerParameters
 
 PAIRED_IOU = 0.3
 VOTERS, VOTING_BOXES = 8, 40
 # A jolt is at most this share of the frame's width, and must explain this much more overlap.
 LARGEST_JOLT, JOLT_GAIN = 0.12, 0.4
 MEMORY = 0.9
+"""The share of the last shift, and of its usual size, that carries over to the next frame."""
+READINESS = 3.0
+"""The prior's variance, as a multiple of that of recent shifts."""
 
 
 class Shake:
     """Finds the shift that all boxes have in common, and learns how large that usually is."""
 
-    def __init__(self, parameters: TrackerParameters, width_px: float) -> None:
-        self._p = parameters
+    def __init__(self, width_px: float) -> None:
         self._reach_px = LARGEST_JOLT * width_px
         self._last_px = np.zeros(2)
         self._variance = np.ones(2)
 
     def shift_px(self, expected_px: Floats, variances: Floats, seen_px: Floats) -> Floats:
         """From the tracks that were just seen to the sure detections, both as centres and sizes."""
-        self._last_px = shift_px = self._p.shake_keep * self._last_px
+        self._last_px = shift_px = MEMORY * self._last_px
         if not len(expected_px) or not len(seen_px):
             return shift_px
         overlaps = _overlaps(expected_px, seen_px, shift_px)
@@ -38,7 +39,7 @@ class Shake:
         weights, common_px = 1 / variances[paired, :2], np.zeros(2)
         for _ in range(3):  # Each round gives less say to a box that disagrees.
             says = weights / (1 + weights * (surprises_px - common_px) ** 2 / 4)
-            precision = says.sum(axis=0) + 1 / (self._p.shake_gain * self._variance)
+            precision = says.sum(axis=0) + 1 / (READINESS * self._variance)
             common_px = (says * surprises_px).sum(axis=0) / precision
         self._variance += (1 - MEMORY) * (common_px**2 + 0.1 - self._variance)
         self._last_px = shift_px + common_px

@@ -12,7 +12,7 @@ from perception.camera_motion.estimator import CameraMotion, Motion, given_motio
 from perception.detections import Detections
 from perception.tracking.appearance import load_appearance
 from perception.tracking.parameters import TrackerParameters
-from perception.tracking.pipeline import Pipeline, moving_boxes_px
+from perception.tracking.pipeline import LEAST_CONFIDENCE, Pipeline, moving_boxes_px
 from scenarios.flags import Command
 from scenarios.runs.folder import check_unclaimed, claim_folder, write_summary
 from scenarios.runs.progress import with_progress
@@ -21,8 +21,6 @@ from scenarios.tracking.results import Results
 from scenarios.tracking.source import Source
 from scenarios.tracking.video import WebmWriter
 
-# The cascade's second stage lives on weak detections.
-LEAST_CONFIDENCE = 0.1
 OUTPUTS = ("tracks.txt", "paths.csv", "tracks.webm")
 
 

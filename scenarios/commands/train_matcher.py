@@ -11,7 +11,7 @@ from control.errors import InputError
 from scenarios.flags import Command, Seed
 from scenarios.runs.progress import with_progress
 
-USUAL_STEPS = {"plainnet": 900, "similarity": 1200, "superpoint": 2400}
+USUAL_STEPS = {"plainnet": 900, "similarity": 800, "superpoint": 2400}
 SHAPES_SHARE = 0.25
 UNSEEN_IDENTITIES = 56
 

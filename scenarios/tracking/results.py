@@ -10,6 +10,8 @@ from scenarios.reports.spreadsheet import csv_text
 from scenarios.tracking.video import WebmWriter, draw_tracks
 
 PATHS_FORMAT_VERSION = 1
+PREDICTED_CONFIDENCE = 0.01
+"""Marks a box that was not detected. Some scorers would drop a row with 0."""
 PATH_COLUMNS = (
     *("frame", "id", "label", "raw_x_px", "raw_y_px", "corrected_x_px", "corrected_y_px"),
     *("reference_frame", "camera_motion", "format_version"),
@@ -36,7 +38,8 @@ class Results(ExitStack):
         for track in tracked.tracks:
             x1, y1, x2, y2 = track.box_px.tolist()
             box = f"{x1:.2f},{y1:.2f},{x2 - x1:.2f},{y2 - y1:.2f}"
-            self._tracks.write(f"{frame},{track.identity},{box},{track.confidence:.3f},-1,-1,-1\n")
+            confidence = PREDICTED_CONFIDENCE if track.unseen_s else track.confidence
+            self._tracks.write(f"{frame},{track.identity},{box},{confidence:.3f},-1,-1,-1\n")
             self.counts["identities"] = max(self.counts["identities"], track.identity)
         known = motion.homography is not None or frame == paths.reference_frame
         ending = paths.reference_frame, "known" if known else "unknown", PATHS_FORMAT_VERSION

@@ -45,6 +45,8 @@ class Source:
             self.size_px = (info.imwidth or width_px, info.imheight or height_px)
         if detections and self.detections:
             self.note_if_longer(detections, self.detections.last_frame)
+            if not self.detections.last_frame:
+                logging.getLogger(__name__).warning(f"note: {detections} holds no detections")
 
     def note_if_longer(self, file: Path, last_frame: int) -> None:
         """Say so if a file has rows for frames that do not exist."""

@@ -13,7 +13,7 @@ import PIL.Image
 
 from control.arrays import Floats, Image
 from control.errors import InputError
-from perception.tracking.tracker import Track
+from perception.tracking.track import Track
 
 LONGEST_SIDE_PX = 1280
 WEBP_HEADER_BYTES = 20

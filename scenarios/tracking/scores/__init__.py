@@ -1,0 +1,1 @@
+"""The measurements behind the tracking figures in the docs."""
