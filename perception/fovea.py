@@ -10,9 +10,14 @@ from control.arrays import Flags, Floats, Image
 from perception.detections import Detections, WindowDetector
 
 WINDOW_PX = 96
-SUBJECT_IN_WINDOW_PX = 32.0
+SUBJECTS_ACROSS_WINDOW = 3
 MOST_ZOOM = 2.0
 EDGE_PX = 1.0
+
+
+def window_side_px(detector: WindowDetector) -> int:
+    """A detector with a coarse grid may ask for a larger one by its `window_px`."""
+    return getattr(detector, "window_px", WINDOW_PX)
 
 
 def look_through_window(
@@ -42,11 +47,12 @@ def glimpse(
     side without changing its scale, for when the subject's place is less sure.
     """
     size_px = np.array(image.shape[1::-1])
-    zoom = min(SUBJECT_IN_WINDOW_PX / max(subject_px, 1.0), MOST_ZOOM)
-    span_px = np.minimum(round(widening * WINDOW_PX / zoom), size_px)
+    side_px = window_side_px(detector)
+    zoom = min(side_px / SUBJECTS_ACROSS_WINDOW / max(subject_px, 1.0), MOST_ZOOM)
+    span_px = np.minimum(round(widening * side_px / zoom), size_px)
     corner_px = np.clip(np.rint(centre_px - span_px / 2), 0, size_px - span_px).astype(int)
     (x1, y1), (x2, y2) = corner_px, corner_px + span_px
-    window_px = np.clip(np.rint(span_px * zoom), 1, widening * WINDOW_PX).astype(int)
+    window_px = np.clip(np.rint(span_px * zoom), 1, widening * side_px).astype(int)
     method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
     window = cv2.resize(image[y1:y2, x1:x2], window_px.tolist(), interpolation=method)
 

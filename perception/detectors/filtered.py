@@ -7,6 +7,7 @@ import numpy as np
 from control.arrays import Image
 from control.errors import InputError
 from perception.detections import Detections, Detector, WindowDetector
+from perception.fovea import window_side_px
 
 
 class Filtered:
@@ -27,6 +28,11 @@ class FilteredWindows(Filtered):
     """The same, for a detector that reads windows."""
 
     _detector: WindowDetector
+
+    @property
+    def window_px(self) -> int:
+        """As the detector within asks."""
+        return window_side_px(self._detector)
 
     def detect_window(self, window: Image, speed: float) -> Detections:
         """The wanted objects in a window."""

@@ -53,6 +53,8 @@ class HubNetwork(nn.Module):
         """Write an ONNX file that runs without torch or a connection."""
         from control.onnx_export import export_program, save_program
 
+        # D-FINE's checks of its own shapes have no ONNX form.
+        os.environ["TRANSFORMERS_DISABLE_TORCH_CHECK"] = "1"
         free = {axis: STRIDE_PX * torch.export.Dim(f"side_{axis}", min=2) for axis in (2, 3)}
         program = export_program(
             self,

@@ -9,7 +9,7 @@ from control.arrays import Floats, Image
 from perception.detections import Detections, box_overlaps
 from perception.detectors.boxes import Candidates, candidates, network_input, suppressed
 from perception.detectors.card import Card
-from perception.fovea import look_through_window
+from perception.fovea import WINDOW_PX, look_through_window
 from perception.images import resized
 
 STRIDE_PX = 32
@@ -20,6 +20,7 @@ FASTEST_SPEED = 0.05
 PYRAMID_STEP, LARGEST_LEARNED_PX, LEAST_COARSE_PX = 3, 170, 20
 DOUBTFUL_CONFIDENCES, MOST_SECOND_LOOKS, SAME_OBJECT_IOU = (0.1, 0.8), 8, 0.3
 GLIMPSE_CONFIDENCE = 0.02
+COARSE_WINDOW_PX = 160
 
 Forward = Callable[[Floats, Floats], Sequence[Floats]]
 """From one image and CFAM's weight to its corner boxes and scores, each with a batch axis."""
@@ -62,6 +63,11 @@ class FoveatedDetector(TrainedDetector):
     """
 
     speed_weights = False
+
+    @property
+    def window_px(self) -> int:
+        """The speed mode's finest cells are 16 px, too coarse for the usual window's subject."""
+        return COARSE_WINDOW_PX if self.card.network == "cradle-speed" else WINDOW_PX
 
     def detect(self, image: Image) -> Detections:
         """The objects in an RGB image."""

@@ -8,12 +8,12 @@ from control.arrays import Image
 from perception.detections import Detections, WindowDetector, box_overlaps
 from perception.eye.identity import RIVAL_CONFIDENCE
 from perception.eye.subject import SubjectChooser
-from perception.fovea import SUBJECT_IN_WINDOW_PX, WINDOW_PX, glimpse, look_through_window
+from perception.fovea import SUBJECTS_ACROSS_WINDOW, glimpse, look_through_window
 from perception.tracking.kalman import centres_and_sizes
 from perception.tracking.track import Track
 
 WIDER_WINDOW = 2
-WIDER_REACH_SIZES = WIDER_WINDOW * WINDOW_PX / SUBJECT_IN_WINDOW_PX / 2 - 0.7
+WIDER_REACH_SIZES = WIDER_WINDOW * SUBJECTS_ACROSS_WINDOW / 2 - 0.7
 RIVAL_EVERY_S = 0.15
 SAME_OBJECT_IOU = 0.4
 
