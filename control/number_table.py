@@ -84,7 +84,7 @@ def read_table(path: Path, known_names: Collection[str], largest_mb: int) -> Num
 
 def _delimiter(lines: list[str]) -> str:
     """The one that a row of numbers in the middle has."""
-    lines = [line for line in lines if any(map(str.isdigit, line))] or [""]
+    lines = [line for line in lines if any(map(str.isdigit, line))] or lines or [""]
     # A comma comes last, since beside another delimiter it is a decimal comma.
     return next((mark for mark in reversed(DELIMITERS) if mark in lines[len(lines) // 2]), " ")
 

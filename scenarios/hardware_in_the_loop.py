@@ -21,6 +21,8 @@ class HardwareInTheLoop(RigCommand):
     """The cart (agv) or the drone (uav). With the oracle also person, dog or cat."""
     detector: str = "ca-yolo"
     """ca-yolo, oracle, trained weights (FILE.onnx) or package.module:Class."""
+    classes: tuple[str, ...] = ()
+    """The detector's labels to follow, if it has another name for the target."""
     motion: str = "stop-and-go"
     """The kind of path, such as stop-and-go, weaving, darting, jump or variable-speed."""
     seconds: Seconds = 12.0
@@ -52,7 +54,7 @@ class HardwareInTheLoop(RigCommand):
         episode = Episode(look_up("motion", self.motion, MOTIONS), self.seed, rig, self.target)
         scene = make_scene(usual_place(look_up("target", self.target, TARGETS)), self.seed)
         ControllerKind(self.controller)
-        detector = TwinDetector(self.detector)
+        detector = TwinDetector(self.detector, classes=self.classes)
         detector.check_knows(self.target)
         check_unclaimed(self.out)
 

@@ -19,6 +19,8 @@ class Play(RigCommand):
     """Built-in names, package.module:Class, NAME,key=value or a file saved by pantilt tune."""
     detector: str | None = None
     """The default is ca-yolo for a cart or a drone, and oracle for anything else."""
+    classes: tuple[str, ...] = ()
+    """The detector's labels to follow, if it has another name for the target."""
     seed: Seed = 0
 
     def run(self) -> None:

@@ -19,6 +19,8 @@ class Replay(RigCommand):
     """A rig file to run them on instead."""
     detector: str = "oracle"
     """For those runs: oracle, ca-yolo, trained weights (FILE.onnx) or package.module:Class."""
+    classes: tuple[str, ...] = ()
+    """The detector's labels to follow, if it has another name for the target."""
     seconds: float = Field(default=3600.0, ge=0.1, le=3600)
     """Recover no more than this much of each run."""
     seed: Seed = 0

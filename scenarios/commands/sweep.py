@@ -31,6 +31,8 @@ class Sweep(RigCommand):
     """The twin renders every frame and runs the detector, at some seconds an episode."""
     detector: str = "ca-yolo"
     """For the twin."""
+    classes: tuple[str, ...] = ()
+    """The detector's labels to follow, if it has another name for the target."""
     workers: int | None = Field(default=None, ge=1, le=1024)
     """The default is one for each core."""
     scheduler: str | None = None

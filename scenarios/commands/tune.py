@@ -31,6 +31,8 @@ class Tune(RigCommand):
     twin_episodes: int = Field(default=3, ge=0, le=1000)
     """For the check in the full twin, with rendered frames and the detector."""
     detector: str = "ca-yolo"
+    classes: tuple[str, ...] = ()
+    """The detector's labels to follow, if it has another name for the target."""
     workers: int | None = Field(default=None, ge=1, le=1024)
     """The default is one for each core."""
 

@@ -48,7 +48,8 @@ def replay(flags: "Replay") -> None:
     motions = _distinct_motions(logs)
     if flags.controller and not motions:
         raise InputError(f"there is no motion to follow: {next(iter(reasons), 'no run has a log')}")
-    other_rig, detector = load_rig(flags.rig) if flags.rig else None, TwinDetector(flags.detector)
+    other_rig = load_rig(flags.rig) if flags.rig else None
+    detector = TwinDetector(flags.detector, classes=flags.classes)
     for recovery, (first, *_) in motions if flags.controller else ():
         detector.check_knows(first.stored.target if first.stored.target in TARGETS else STAND_IN)
         for name in flags.controller:
@@ -78,7 +79,7 @@ def _recorded(runs: Sequence[StoredRun]) -> tuple[list[Recorded], list[str]]:
     """Every log, and why a motion could not be recovered from some."""
     for run in runs:
         if not run.logs and not run.summary.model_extra:
-            raise InputError(f"{run.folder} holds no log and no summary; the run ended too soon")
+            raise InputError(f"{run.folder} holds no log and no summary to redraw")
     stored = {log.path.resolve(): log for run in runs for log in run.logs}
     shared = os.path.commonpath([path.parent for path in stored] or [Path()])
     logs, reasons = [], []

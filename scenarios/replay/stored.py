@@ -22,6 +22,12 @@ TRUTH_COLUMNS = {
     *("exposure_s", "true_pan_deg", "true_tilt_deg"),
     *("offset_pan_deg", "offset_tilt_deg", "iou"),
 }
+READ_COLUMNS = {
+    *LOG_COLUMNS,
+    *TRUTH_COLUMNS,
+    *("arrival_s", "target_x_px", "target_y_px", "target_width_px", "target_height_px"),
+    *("turn_pan_deg", "turn_tilt_deg", "k", "format_version"),
+}
 HEADER_BYTES = 4096
 LONGEST_LOG_S = 86_400
 FEWEST_ROWS = 2
@@ -134,15 +140,15 @@ def _read_log(path: Path) -> Log:
     table = read_table(path, LOG_COLUMNS, LARGEST_LOG_MB)
     if missing := [name for name in LOG_COLUMNS if name not in table.header]:
         raise InputError(f"{path} is not a run's log: it has no column {missing[0]}")
-    # A kill may leave half a row, which then lacks its last cell.
-    if table.rows and not any(table.rows[-1][1][len(table.header) - 1 :]):
+    # A kill may leave half a row.
+    if table.rows and len(table.rows[-1][1]) < len(table.rows[0][1]):
         table = replace(table, rows=table.rows[:-1])
     if len(table.rows) < FEWEST_ROWS:
         return {}
     columns = {
         name: table.column(index, name, may_be_empty=name not in ("time_s", "arrival_s"))
         for index, name in enumerate(table.header)
-        if name
+        if name in READ_COLUMNS
     }
     version = columns.get("format_version", np.ones(1))
     table.refuse(version > LOG_FORMAT_VERSION, "its format_version is a later release's")

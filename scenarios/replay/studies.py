@@ -44,7 +44,7 @@ def _sweep(run: StoredRun, results: Path) -> Callable[[Path], None]:
     scenario = getattr(run.settings, "scenario", None) or {"seconds": suite.EPISODE_S}
     motions = [flags.scenario.name] if flags.scenario else flags.motion or [USUAL_MOTION]
     plan = Plan(
-        Setup.lasting(flags.seconds or scenario["seconds"], flags.controller, flags.engine),
+        Setup.lasting(flags.seconds or scenario["seconds"], flags.controller, engine=flags.engine),
         {},
         parse_ranges(flags.param),
         (),

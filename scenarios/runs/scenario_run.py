@@ -33,7 +33,7 @@ def play_scenario(
 ) -> dict[str, dict[str, Any]]:
     """Run each controller, write a run's folder, and return the scores by controller.
 
-    The keywords are the flags of `pantilt play`: `detector`, `seed`, `rig` and `out`.
+    The keywords are the flags of `pantilt play`: `detector`, `classes`, `seed`, `rig` and `out`.
     """
     loaded = load_scenario(scenario)
     names = tuple(dict.fromkeys([controller] if isinstance(controller, str) else controller))
@@ -41,7 +41,8 @@ def play_scenario(
     source = loaded.name if loaded is scenario else scenario
     settings = Play.parse({"scenario": source, "controller": names, **flags}, "play")
     loaded = replace(loaded, rig=load_rig(settings.rig or loaded.rig))
-    detector, label = TwinDetector(flags["detector"]), loaded.episode().target.label
+    detector = TwinDetector(flags["detector"], classes=settings.classes)
+    label = loaded.episode().target.label
     detector.check_knows(label)
     for name in names:
         make_controller(name, loaded.rig)

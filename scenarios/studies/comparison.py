@@ -12,7 +12,7 @@ from scenarios.studies import suite
 from scenarios.studies.comparison_report import write_report, write_results
 from scenarios.studies.playing import play_on_workers
 from scenarios.studies.standings import Standing
-from scenarios.studies.trials import Setup, check_setup
+from scenarios.studies.trials import ENGINE_FLAGS, Setup, check_setup
 from scenarios.studies.workers import Workers
 
 if TYPE_CHECKING:
@@ -35,7 +35,8 @@ def compare(flags: "Compare") -> None:
     kinds = [ControllerKind(name) for name in dict.fromkeys(flags.controller or LAWS)]
     cases = course.cases(range(flags.seed, flags.seed + flags.seeds))
     setups = [
-        Setup.lasting(cases[0].seconds, kind.label, flags.engine, flags.detector) for kind in kinds
+        Setup.lasting(cases[0].seconds, kind.label, **flags.model_dump(include=ENGINE_FLAGS))
+        for kind in kinds
     ]
     check_setup(setups[0], course.scenario)
     scenario = course.scenario and course.scenario.table

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from sim.oracle import TwinDetector
 
 Engine = Literal["batch", "twin"]
+ENGINE_FLAGS = {"engine", "detector", "classes"}
+"""The flags that a `Setup` takes as they are."""
 Scores: TypeAlias = dict[str, float]
 Outcome: TypeAlias = Scores | str
 """An episode's scores, or why it failed."""
@@ -50,14 +52,13 @@ class Setup:
     scored_from_s: float = 0.0
     engine: Engine = "batch"
     detector: str = "ca-yolo"
-    """Used only by the twin."""
+    classes: tuple[str, ...] = ()
+    """These two are used only by the twin."""
 
     @classmethod
-    def lasting(
-        cls, seconds: float, controller: str, engine: Engine = "batch", detector: str = "ca-yolo"
-    ) -> Self:
+    def lasting(cls, seconds: float, controller: str, **more: Any) -> Self:
         """The first move onto the target is not scored, unless that would leave too little."""
-        return cls(controller, seconds, LEAD_IN_S * (seconds >= 2 * LEAD_IN_S), engine, detector)
+        return cls(controller, seconds, LEAD_IN_S * (seconds >= 2 * LEAD_IN_S), **more)
 
     def trials_per_task(self, fps: float) -> int:
         """How many trials to hand a worker at once."""
@@ -69,7 +70,7 @@ class Setup:
 def check_setup(setup: Setup, scenario: Scenario | None = None) -> None:
     """Refuse a wrong detector before any work starts."""
     if setup.engine == "twin":
-        detector = _detector(setup.detector)
+        detector = _detector(setup.detector, setup.classes)
         if scenario is not None:
             detector.check_knows(scenario.episode().target.label)
 
@@ -130,12 +131,13 @@ def _play_in_twin(setup: Setup, episode: Episode, controller: Controller) -> tup
     from sim.twin import Twin, scene_of
 
     with Twin(episode, scene_of(episode), setup.seconds) as twin:
-        log = log_in_memory(twin, follow_in_twin(twin, _detector(setup.detector), controller))
+        detector = _detector(setup.detector, setup.classes)
+        log = log_in_memory(twin, follow_in_twin(twin, detector, controller))
     return trace_of(log, setup.scored_from_s), np.array([episode.event_s])
 
 
 @functools.cache
-def _detector(name: str) -> "TwinDetector":
+def _detector(name: str, classes: tuple[str, ...]) -> "TwinDetector":
     from sim.oracle import TwinDetector
 
-    return TwinDetector(name)
+    return TwinDetector(name, classes=classes)

@@ -37,7 +37,7 @@ def run_tuning(flags: "Tune") -> None:
     kind, motions, scenario = ControllerKind(flags.controller), course.motions, course.scenario
     space, tuning_cases = _space(kind, flags.param), course.cases(range(flags.seeds))
     batch = Setup.lasting(tuning_cases[0].seconds, kind.label)
-    twin = dataclasses.replace(batch, engine="twin", detector=flags.detector)
+    twin = dataclasses.replace(batch, engine="twin", detector=flags.detector, classes=flags.classes)
     check_setup(twin, scenario if flags.twin_episodes else None)
     folder = claim_folder(
         flags.out, "tune", flags, course.own_rig, scenario=scenario and scenario.table

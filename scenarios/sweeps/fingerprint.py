@@ -21,7 +21,7 @@ def fingerprint(plan: Plan) -> dict[str, str]:
     """Each digest is under the words that an error uses for it."""
     kind = ControllerKind(plan.setup.controller)
     detector = plan.setup.detector if plan.setup.engine == "twin" else ""
-    shipped = PRODUCT_ROOT.glob("perception/weights/*.onnx") if detector == "ca-yolo" else []
+    shipped = PRODUCT_ROOT.glob("perception/weights/*.onnx") if detector else []
     sources = (
         path for package in SIMULATING_PACKAGES for path in (PRODUCT_ROOT / package).rglob("*.py")
     )

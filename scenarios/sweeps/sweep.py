@@ -9,7 +9,7 @@ from control.errors import InputError, look_up
 from control.rig import RIG_KEYS, load_rig, read_toml
 from scenarios.runs.progress import progress_bar
 from scenarios.studies.suite import EPISODE_S
-from scenarios.studies.trials import Setup, check_setup
+from scenarios.studies.trials import ENGINE_FLAGS, Setup, check_setup
 from scenarios.studies.workers import CRASH, Workers
 from scenarios.sweeps.fingerprint import fingerprint
 from scenarios.sweeps.plan import MOST_EPISODES, Plan
@@ -74,7 +74,7 @@ def _plan(flags: "Sweep", scenario: Scenario | None) -> Plan:
         look_up("motion", motion, MOTIONS)
     seconds = flags.seconds or (scenario.seconds if scenario else EPISODE_S)
     plan = Plan(
-        Setup.lasting(seconds, flags.controller, flags.engine, flags.detector),
+        Setup.lasting(seconds, flags.controller, **flags.model_dump(include=ENGINE_FLAGS)),
         read_toml(flags.rig) if flags.rig else scenario.rig_sections if scenario else {},
         ranges,
         rig_names,

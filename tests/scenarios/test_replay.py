@@ -9,7 +9,7 @@ import pytest
 from control.geometry import bearing_deg
 from control.rig import Rig, changed_rig
 from scenarios.replay.recovery import recover
-from scenarios.replay.stored import StoredLog, read_run
+from scenarios.replay.stored import TRUTH_COLUMNS, StoredLog, read_run
 from scenarios.runs.scenario_run import play_scenario
 from sim.scenario import load_scenario, make_scenario
 from sim.script import write_script
@@ -17,7 +17,6 @@ from sim.script import write_script
 RELEASED = Path(__file__).parent / "released"
 """Folders as release 0.1.0 wrote them, less their reports."""
 CAMERA = {"width_px": 320, "height_px": 240, "latency_ms": 130}
-KNOWN_TO_A_REAL_RIG = slice(2, 16)
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +50,7 @@ def test_a_run_keeps_its_resolved_settings(played):
 def test_the_motion_and_latency_are_recovered_from_what_a_real_rig_knows(played, which):
     scenario, folder = played
     stored = read_run(folder).logs[which]
-    known = dict(list(stored.columns.items())[KNOWN_TO_A_REAL_RIG])
+    known = {name: log for name, log in stored.columns.items() if name not in TRUTH_COLUMNS}
     known |= {name: known[name] + 1000 for name in ("time_s", "arrival_s")}
     told = changed_rig({"camera": CAMERA}, {"latency_ms": 60})
     recovery = recover(StoredLog(stored.path, known, told, "", None))
@@ -104,6 +103,14 @@ def test_runs_are_overlaid_even_if_one_was_killed(played, pantilt, tmp_path):
 def test_folders_of_the_first_release_open(pantilt, tmp_path, name, shown):
     assert pantilt("replay", RELEASED / name, "--out", "again") is None
     assert f">{shown}<" in (tmp_path / "again/report.html").read_text("utf-8")
+
+
+def test_a_log_that_a_spreadsheet_saved_with_notes_reads_the_same(tmp_path):
+    log = shutil.copytree(RELEASED / "follow", tmp_path / "saved") / "follow.csv"
+    lines = log.read_text().replace(",", ";").replace(".", ",").splitlines()
+    log.write_text("".join(f"{line};note;\r\n" for line in lines), "utf-8-sig")
+    saved, written = (read_run(path).logs[0].columns for path in (log, RELEASED / "follow"))
+    np.testing.assert_equal(saved, written)
 
 
 def test_a_folder_never_has_its_controller_loaded(played, pantilt, own_module, tmp_path):

@@ -215,6 +215,8 @@ def test_compare_sweep_and_the_environments_play_it(saved, pantilt, tmp_path):
     assert best["pursuit_rms_deg"]["mean"] < 2
     assert still["pursuit_rms_deg"]["mean"] == pytest.approx(10, abs=0.05)
 
+    assert "no class 'horse'" in pantilt("compare --engine twin --classes horse --scenario", path)
+
     line = "sweep --controller fixed-k --param k=0,0.4 --seeds 1 --workers 1 --out swept --scenario"
     assert pantilt(line, path) is None
     rows = list(csv.DictReader((tmp_path / "swept/results.csv").read_text().splitlines()))
