@@ -5,7 +5,7 @@ from pathlib import Path
 
 from control.errors import InputError
 from control.text_file import read_text
-from perception.datasets.samples import Box, Dataset, Sample, checked_box, frame_of
+from perception.datasets.samples import Box, Dataset, Sample, checked_box, checked_label, frame_of
 
 LARGEST_MB = 2000
 
@@ -15,7 +15,7 @@ def read_coco(path: Path) -> Dataset:
     text, entry = read_text(path, LARGEST_MB), None
     try:
         document = json.loads(text)
-        labels = {entry["id"]: str(entry["name"]) for entry in document["categories"]}
+        labels = {entry["id"]: checked_label(entry["name"]) for entry in document["categories"]}
         boxes: dict[object, list[Box]] = {entry["id"]: [] for entry in document["images"]}
         for entry in document["annotations"]:
             x, y, width, height = map(float, entry["bbox"])

@@ -97,6 +97,13 @@ def checked_box(label: str, corners: Sequence[float], ignored: bool = False) -> 
     return Box(label, corners, ignored)
 
 
+def checked_label(name: object) -> str:
+    """A class's name, or a `ValueError` if it is none."""
+    if not isinstance(name, str | int) or not str(name).strip():
+        raise ValueError(f"{name!r} is not a class's name")
+    return str(name).strip()
+
+
 def frame_of(width: object, height: object) -> tuple[float, float] | None:
     """The size that a label file states. Some tools state none, or 0."""
     size = float(str(width or 0)), float(str(height or 0))

@@ -12,7 +12,7 @@ from control.arrays import Floats, Image
 from control.errors import InputError
 from control.text_file import read_text
 from perception.datasets.rows import read_boxes
-from perception.datasets.samples import FRACTIONS, Box, Dataset, Sample, checked_box
+from perception.datasets.samples import FRACTIONS, Box, Dataset, Sample, checked_box, checked_label
 from perception.datasets.splits import MissingSplitError, names_split, split_folder
 from perception.images import images_in, write_jpeg
 
@@ -64,20 +64,22 @@ def write_sample(
 
 def _read_index(index: Path) -> tuple[dict[str, Any], list[str]]:
     text = read_text(index, LARGEST_MB)
-    if index.suffix.lower() == ".txt":
-        return {}, [line.strip() for line in text.strip().splitlines()]
     try:
-        # Every value stays text, or the classes `no` and `007` would become False and 7.
-        description = yaml.load(text, yaml.BaseLoader)
-        description = {key.lower(): value for key, value in description.items()}
+        if index.suffix.lower() == ".txt":
+            description: dict[str, Any] = {"names": text.strip().splitlines()}
+        else:
+            # Every value stays text, or the classes `no` and `007` would become False and 7.
+            description = {key.lower(): it for key, it in yaml.load(text, yaml.BaseLoader).items()}
         names = description["names"]
         if isinstance(names, dict):
             names = [names[str(number)] for number in range(len(names))]
-        if isinstance(names, list) and names and all(isinstance(name, str) for name in names):
-            return description, names
-    except (yaml.YAMLError, LookupError, AttributeError):
+        if isinstance(names, list) and names:
+            return description, list(map(checked_label, names))
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{index}: {' '.join(str(error).split())}") from None
+    except (LookupError, AttributeError):
         pass
-    raise InputError(f"{index} should be YAML that lists the classes, from 0 up, under `names`")
+    raise InputError(f"{index} should list the classes, from 0 up, under `names`")
 
 
 def _image_paths(index: Path, description: dict[str, Any], split: str) -> list[Path]:

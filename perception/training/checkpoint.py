@@ -33,6 +33,8 @@ def load_checkpoint(path: Path, recipe: Recipe) -> dict[str, Any]:
     if version == 1:
         # It named its mistakes by path. Mining finds them again.
         state |= {"mistakes": [], "scores": {}}
+        if recipe.mine_images is None and not stored["mine_images"]:
+            stored["mine_images"] = None  # Its default was 0.
     stored = Recipe.parse(stored, str(path)).model_dump(mode="json")
     for name, value in recipe.model_dump(mode="json").items():
         if stored[name] != value:

@@ -37,8 +37,9 @@ class Recipe(Settings):
     start_from: Path | None = None
     """Weights to fine-tune: a shipped name, such as ca-yolo, or an ONNX file from a training.
     The default starts afresh."""
-    mine_images: int = Field(default=0, ge=0, le=10**7)
-    """Look for the network's mistakes in this many whole images along the way, to dwell on them."""
+    mine_images: int | None = Field(default=None, ge=0, le=10**7)
+    """Look for the network's mistakes in this many whole images along the way, to dwell on them.
+    The default is one for every four steps on crops."""
     steps: int = Field(default=6000, ge=1, le=10**8)
     epochs: int | None = Field(default=None, ge=1, le=10**5)
     """With --image-px, passes over the data, in place of --steps."""

@@ -33,7 +33,7 @@ from perception.training.mining import ALARM_CONFIDENCE, find_mistakes
 from perception.training.recipe import Recipe
 
 STEPS_PER_CHECKPOINT, MOST_CHECKPOINTS = 100, 1000
-MOST_MISTAKES = 1500
+STEPS_PER_MINED_IMAGE, MOST_MISTAKES = 4, 1500
 # A network that starts afresh is wrong everywhere at first.
 FIRST_MINED_SHARE = 0.25
 CURVE_POINTS, CURVE_IMAGES = 5, 40
@@ -125,13 +125,15 @@ class Trainer:
         return torch_forward(self.learner.averaged.module)
 
     def _mine(self, first: int, end: int) -> list[Mistakes]:
+        images = self.recipe.mine_images
+        if images is None:
+            images = 0 if self.recipe.image_px else self.steps // STEPS_PER_MINED_IMAGE
         begin = 0 if self.recipe.start_from else FIRST_MINED_SHARE * self.steps
         share = (end - first) / (self.steps - begin) if first >= begin else 0
         rng, album = np.random.default_rng([first, self.recipe.seed, 0, 1]), self._data.album
         detector = TrainedDetector(self._forward(), self.card, ALARM_CONFIDENCE)
         found = (
-            find_mistakes(album, *album.draw(rng), detector)
-            for _ in range(round(self.recipe.mine_images * share))
+            find_mistakes(album, *album.draw(rng), detector) for _ in range(round(images * share))
         )
         return [mistakes for mistakes in found if mistakes.boxes_px]
 

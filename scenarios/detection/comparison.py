@@ -104,7 +104,7 @@ class Comparison(Command):
 
     def _trained(self, name: str, seed: int) -> tuple[dict[str, float], Forward]:
         budget = {"steps": self.steps, "batch_pixels": self.batch_pixels, "seed": seed}
-        recipe = Recipe(data=(self.data,), **budget, **ROWS[name])  # type: ignore[arg-type]
+        recipe = Recipe(data=(self.data,), mine_images=0, **budget, **ROWS[name])  # type: ignore[arg-type]
         folder = self.out / f"row-{list(ROWS).index(name)}-seed-{seed}"
         trainer = (Yolo26Trainer if name == PEER else Trainer)(recipe, self._data, folder)
         record, started_s = folder / "scores.json", time.process_time()
@@ -129,7 +129,7 @@ class Comparison(Command):
         report = Report("The papers' networks under one budget")
         report.text(
             f"Each learned afresh for {self.steps} steps of {self.batch_pixels:,} pixels, on the"
-            " same crops, with the same optimiser and its own loss. Each is scored on"
+            " same crops, with the same optimiser, no mining and its own loss. Each is scored on"
             f" {len(self._data.held_out)} held-out photos, read in the same way. GFLOPs are the"
             " convolutions' at 640 x 640. Times are CPU time, a frame's for one pass of 640 x 480."
         )

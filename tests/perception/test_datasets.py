@@ -104,6 +104,8 @@ def test_every_layout_gives_the_same_box(tmp_path, layout):
         ("ultralytics", "labels/val/a.txt", f"oops\n{YOLO_ROW}bad", r"a\.txt, line 3"),
         ("ultralytics", "images/val/a.jpg", "oops", r"a\.jpg is not an image"),
         ("ultralytics", "data.yaml", "names: car", r"data\.yaml should"),
+        ("ultralytics", "data.yaml", "names:\n\t0: car", r"data\.yaml: .* line 2"),
+        ("ultralytics", "data.yaml", "names: {0: , 1: car}", "'' is not a class's name"),
         ("ultralytics", "data.yaml", "val: gone\nnames: [a, b]", "names gone, which does not"),
         ("coco", "annotations/instances_val2017.json", "{", r"val2017\.json is not in COCO"),
         ("coco", "annotations/instances_val2017.json", coco(category_id=9), "it lacks 9, in"),
