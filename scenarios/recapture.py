@@ -14,10 +14,9 @@ from scenarios.runs.experiment import Experiment, ExperimentFlags, show_runs
 from scenarios.runs.twin_run import trace_of
 from scenarios.studies.suite import COMPARING_SEEDS
 from scenarios.studies.trials import Setup, Trial, play_trials
-from sim.script import Episode, write_script
-from sim.world.meshes import Material, box, moved
+from sim.script import Episode, Staging, write_script
 from sim.world.motions import MOTIONS, Draws, Motion, Path
-from sim.world.scenes import Scene
+from sim.world.occluders import Occluder
 
 CASES = {
     "occlusion": "passes behind a wall",
@@ -39,15 +38,13 @@ class Recapture(ExperimentFlags):
 
     def run(self) -> None:
         experiment = Experiment("recapture", self, self.controller)
-        ((label, scene),) = experiment.scenes.items()
+        (label,) = experiment.scenes
         results, rows, rendered = [], [], {}
         for motion in CASES:
             episode = experiment.episode(MOTIONS[motion], label)
-            shown, setting = (
-                _behind_a_wall(episode, scene) if motion == "occlusion" else (episode, scene)
-            )
+            shown = _behind_a_wall(episode) if motion == "occlusion" else episode
             rendered[motion] = {
-                name: experiment.play(shown, name, RENDERED_S, f"{name} {motion}", setting)
+                name: experiment.play(shown, name, RENDERED_S, f"{name} {motion}")
                 for name in self.controller
             }
             for name, run in rendered[motion].items():
@@ -105,25 +102,22 @@ class Recapture(ExperimentFlags):
         return np.array(times_s)
 
 
-def _behind_a_wall(episode: Episode, scene: Scene) -> tuple[Episode, Scene]:
+def _behind_a_wall(episode: Episode) -> Episode:
     """A real wall in place of the script's hiding, so that the target is first partly hidden."""
     time_s = np.linspace(0, RENDERED_S, 1000)[None]
     script = write_script(episode.motion, episode.target, np.array([episode.seed]), time_s)
     x_m, y_m, _ = script.position_m[script.hidden][[0, -1]].T
     first_rad, last_rad = np.arctan2(y_m, x_m)
     width_m = 2 * WALL_RANGE_M * np.tan(abs(last_rad - first_rad) / 2)
-    wall = box(
-        (0.04, width_m, WALL_HEIGHT_M),
-        (WALL_RANGE_M, 0, WALL_HEIGHT_M / 2),
-        Material((0.75, 0.58, 0.38), "planks"),
-    )
-    props = [*scene.props, *moved([wall], (0, 0, 0), np.degrees(first_rad + last_rad) / 2)]
+    yaw_rad = (first_rad + last_rad) / 2
+    centre_m = WALL_RANGE_M * np.cos(yaw_rad), WALL_RANGE_M * np.sin(yaw_rad), WALL_HEIGHT_M / 2
+    wall = Occluder(centre_m, (0.04, width_m, WALL_HEIGHT_M), np.degrees(yaw_rad))
 
     def in_plain_sight(draws: Draws, time_s: Floats) -> Path:
         return episode.motion.path(draws, time_s)._replace(hidden=False)
 
     motion = Motion(in_plain_sight, episode.motion.target)
-    return dataclasses.replace(episode, motion=motion), dataclasses.replace(scene, props=props)
+    return dataclasses.replace(episode, motion=motion, staging=Staging(occluders=(wall,)))
 
 
 if __name__ == "__main__":

@@ -25,6 +25,12 @@ class Recorded(NamedTuple):
     recovery: Recovery | None
 
     @property
+    def title(self) -> str:
+        """For a legend: the name, and the controller unless the name shows it."""
+        controller = self.stored.controller
+        return self.name if controller.split(",")[0] in self.name else f"{self.name} ({controller})"
+
+    @property
     def log(self) -> Log:
         """With its time from the first exposure, so that runs can be laid over each other."""
         columns = self.stored.columns
@@ -38,7 +44,8 @@ def show_recorded(report: Report, runs: Sequence[StoredRun], logs: Sequence[Reco
         settings = run.settings
         seed = f", with seed {settings.flags['seed']}" if "seed" in settings.flags else ""
         report.text(
-            f"{run.folder}: {settings.command} of pantilt {settings.pantilt_version}{seed}."
+            f"The folder {run.folder} is from the command {settings.command} of version"
+            f" {settings.pantilt_version}{seed}."
         )
     if logs:
         report.text(
@@ -54,7 +61,7 @@ def show_recorded(report: Report, runs: Sequence[StoredRun], logs: Sequence[Reco
         groups[each.stored.target if apart else None].append(each)
     for target, group in groups.items():
         drawing = plot_logs(
-            {each.name: each.log for each in group}, [each.stored.controller for each in group]
+            {each.title: each.log for each in group}, [each.stored.controller for each in group]
         )
         report.figure(drawing, f"Error and commands{f' for the {target}' * bool(target)}.")
     for run in runs:

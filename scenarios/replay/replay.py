@@ -65,7 +65,7 @@ def replay(flags: "Replay") -> None:
         write_scenario(
             path, recovery, other_rig or recovery.rig, first.stored.target, flags.seconds
         )
-        report.heading(f"The motion of {first.name}")
+        report.heading(f"The subject's motion in {first.stored.path}")
         report.text(_describe(recovery, first.stored, path), echo=True)
         if flags.controller:
             entries += _what_if(report, flags, detector, motion, path)
@@ -152,7 +152,7 @@ def _what_if(
         " kinds of row shows how well the twin copies the run."
     )
     report.table(scores_table(["Run", "Controller"], rows))
-    logs = {f"recorded: {log.name}": log.log for log in recorded}
+    logs = {f"recorded: {log.title}": log.log for log in recorded}
     logs |= {f"in the twin: {name}": run.log for name, run in runs.items()}
     drawing = plot_logs(logs, [*(log.stored.controller for log in recorded), *runs])
     report.figure(drawing, "The record beside the twin.")

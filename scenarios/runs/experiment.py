@@ -79,13 +79,12 @@ class Experiment:
         controller: str,
         seconds: float,
         caption: str,
-        scene: Scene | None = None,
         mount: SimulatedMount | None = None,
         clip_from_s: float = 0.0,
     ) -> TwinRun:
         """Run the loop, and keep its log and its entry in the summary."""
         label = episode.target.label
-        scene = scene or self.scenes[label]
+        scene = self.scenes[label]
         self._warm_up(episode, scene, controller)
         with Twin(episode, scene, seconds, mount) as twin:
             steps = follow_in_twin(twin, self.detector, make_controller(controller, episode.rig))

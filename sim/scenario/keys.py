@@ -11,6 +11,7 @@ from control.errors import look_up
 from control.settings import Settings
 from sim.world.light import LIGHTS
 from sim.world.motions import MOTIONS
+from sim.world.occluders import PLANKS
 from sim.world.targets import TARGETS
 
 SCENARIO_FORMAT_VERSION = 1
@@ -105,7 +106,7 @@ class OccluderKeys(Settings):
     ]
     size_m: Annotated[tuple[Side, Side, Side], _exactly(3, meaning="[depth, width, height]")]
     yaw_deg: float = Field(default=0.0, ge=-360, le=360)
-    paint: Paint = (0.75, 0.58, 0.38)
+    paint: Paint = PLANKS
 
 
 Section = dict[str, Any]

@@ -8,6 +8,8 @@ import numpy as np
 from control.arrays import Flags, Floats
 from control.geometry import rotation_matrix
 
+PLANKS = (0.75, 0.58, 0.38)
+
 
 @dataclass(frozen=True)
 class Occluder:
@@ -16,7 +18,7 @@ class Occluder:
     centre_m: tuple[float, float, float]
     size_m: tuple[float, float, float]
     yaw_deg: float
-    colour: tuple[float, float, float]
+    colour: tuple[float, float, float] = PLANKS
 
     def blocks(self, eye_m: Floats, places_m: Floats) -> Flags:
         """Whether the line from the eye to each place passes through it. The two broadcast."""

@@ -14,6 +14,14 @@ from scenarios.flags import parse_flags
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
+# Flags that make an example quick, and leave what it shows as it is.
+SMALLER = {
+    "demo": "--rig small.toml --detector oracle --scene blank --seconds 1",
+    "play": "--rig small.toml",
+    "compare": "--workers 1 --seeds 1",
+    "sweep": "--workers 1 --seeds 1",
+}
+
 
 def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
@@ -37,6 +45,13 @@ def examples_saved(tmp_path, monkeypatch):
 def test_every_commands_flags_are_taken(page):
     for name, *arguments in command_lines("\n".join(blocks(page, "sh"))):
         parse_flags(pkgutil.resolve_name(f"scenarios.{COMMANDS[name][0]}"), name, arguments)
+
+
+@pytest.mark.parametrize("page", ["scenarios.md", "replay.md"])
+def test_the_commands_run(page, pantilt, examples_saved, tmp_path):
+    (tmp_path / "small.toml").write_text("[camera]\nwidth_px = 160\nheight_px = 120\nfps = 10")
+    for name, *arguments in command_lines(blocks(ROOT / "docs" / page, "sh")[0]):
+        assert pantilt(name, *arguments, *SMALLER.get(name, "").split()) is None
 
 
 def test_the_best_k_for_a_slow_camera_is_the_one_that_the_page_gives(

@@ -93,7 +93,7 @@ def test_runs_are_overlaid_even_if_one_was_killed(played, pantilt, tmp_path):
     assert {name: series.count(name) for name in series} == {
         "fixed-k-k-0.4_scenario": 50,
         "predictive_scenario": 50,
-        "follow": 60,
+        "follow (predictive)": 60,
     }
 
 
