@@ -103,9 +103,9 @@ def _image_paths(index: Path, description: dict[str, Any], split: str) -> list[P
 
 
 def _locate(entry: str, index: Path, root: str) -> Path:
-    """`path` is often that of another machine, and Roboflow starts its entries with `../`."""
-    entry = entry.replace("\\", "/")
-    for place in (Path(root, entry), entry.removeprefix("../"), entry):
+    """Paths are often another machine's, and Roboflow's start with `../`, so tails are tried."""
+    whole = Path(root.replace("\\", "/"), entry.replace("\\", "/"))
+    for place in (Path(*whole.parts[first:]) for first in range(len(whole.parts) or 1)):
         if (index.parent / place).exists():
             return index.parent / place
     raise InputError(f"{index} names {entry}, which does not exist")

@@ -30,6 +30,11 @@ class Disagreement(NamedTuple):
     score: float
     box_px: float
 
+    @property
+    def is_small(self) -> bool:
+        """False of NaN too."""
+        return self.score <= TOLERANCE.score and self.box_px <= TOLERANCE.box_px
+
 
 TOLERANCE = Disagreement(0.01, 1.0)
 
@@ -51,7 +56,7 @@ def export_checked(
         else:
             fitted = np.asarray(cv2.resize(photo, size_px), np.uint8)
             found = _export_weights(weights_path(name), trial, fitted)
-        if not np.less_equal(found, TOLERANCE).all():
+        if not found.is_small:
             raise InputError(
                 f"the export of {name} is wrong, and was not kept: against torch its scores differ"
                 f" by {found.score:.2g} and its boxes by {found.box_px:.2g} px"
@@ -76,12 +81,18 @@ def disagreement(expected: Sequence[Floats], actual: Sequence[Floats]) -> Disagr
 def _export_weights(weights: Path, path: Path, photo: Image) -> Disagreement:
     network, card = load_network(weights)
     images = network_input(photo, np.array(photo.shape[1::-1]))
+    expected = torch_forward(network)(images, NEUTRAL_SHARE)
+    # The earliest files do not record their switches, and would load into the wrong network.
+    if not disagreement(expected, open_weights(weights)[0](images, NEUTRAL_SHARE)).is_small:
+        raise InputError(
+            f"{weights} does not record its architecture; repeat its pantilt train command, which writes it anew"
+        )
     if path.suffix.lower() == ".onnx":
         export_onnx(network, card, path)
         actual = open_weights(path)[0](images, NEUTRAL_SHARE)
     else:
         actual = export_litert(network, card, path, images)
-    return disagreement(torch_forward(network)(images, NEUTRAL_SHARE), actual)
+    return disagreement(expected, actual)
 
 
 def _export_hub_model(model: str, path: Path, photo: Image) -> Disagreement:

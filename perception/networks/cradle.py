@@ -84,7 +84,7 @@ class _TopDown(nn.Module):
 
 
 class AccuracyMode(nn.Module):
-    """Twice as wide, with a third level. The paper's figure is lost, so the depths are ours."""
+    """Twice as wide, with a third level. The depths are ours, fitted to the paper's cost."""
 
     def __init__(self, classes: int) -> None:
         super().__init__()

@@ -42,6 +42,11 @@ LAYOUTS = {
         "valid/images/a.b.JPG": None,
         "valid/labels/a.b.txt": "1 0.1 0.1 0.3 0.1 0.2 0.4\n",
     },
+    "moved": {
+        "data.yaml": "val: C:\\sets\\cars\\images\\val\nnames: [bus, car]",
+        "images/val/a.jpg": None,
+        "labels/val/a.txt": YOLO_ROW,
+    },
     "listed": {
         "set.yml": "val: val.txt\nnames: [bus, car]",
         "val.txt": "./images/x/a.jpg\n\n",
