@@ -85,7 +85,8 @@ def _export_weights(weights: Path, path: Path, photo: Image) -> Disagreement:
     # The earliest files do not record their switches, and would load into the wrong network.
     if not disagreement(expected, open_weights(weights)[0](images, NEUTRAL_SHARE)).is_small:
         raise InputError(
-            f"{weights} does not record its architecture; repeat its pantilt train command, which writes it anew"
+            f"{weights} does not record its architecture; repeat its pantilt train command, which"
+            " writes it anew"
         )
     if path.suffix.lower() == ".onnx":
         export_onnx(network, card, path)

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 
@@ -18,6 +19,7 @@ from perception.detectors.hub_names import DEFAULT_MODEL, hub_model
 from perception.exporting.checked import disagreement
 from perception.footage import Footage
 from perception.marker import marker_picture
+from scenarios.detection.clips import Clips
 from sim.labelled_frames import labelled_frames
 
 NAMES = {"names": "{0: 'cat', 1: 'dog'}", "task": "detect"}
@@ -261,3 +263,11 @@ def test_a_hub_model_gives_its_librarys_boxes_and_then_runs_without_torch(pantil
         assert np.float32(numbers) == pytest.approx(
             [expected["scores"][best].item(), *box], abs=0.01
         )
+
+
+def test_the_clips_benchmark_counts_only_boxes_in_the_labelled_place(tmp_path, video, capsys):
+    video.rename(tmp_path / "a.mp4")
+    lefts = {frame: frame if frame <= 60 else 220 for frame in range(1, 101)}
+    (tmp_path / "a.txt").write_text("".join(f"{n},-1,{x},0,64,96,1\n" for n, x in lefts.items()))
+    Clips(clips=tmp_path, detector="marker").run()
+    assert len(re.findall(r"(following|whole frames) +60\.0", capsys.readouterr().out)) == 2

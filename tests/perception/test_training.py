@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -18,6 +19,7 @@ from perception.training.data import TrainingData
 from perception.training.recipe import Recipe
 from perception.training.trainer import Trainer
 from scenarios.commands.train import Train
+from scenarios.detection.comparison import Comparison
 from scenarios.flags import parse_flags
 
 
@@ -148,3 +150,15 @@ def test_two_processes_train_as_one_under_torchrun(squares, tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.stdout.count("Use it with") == 1, done.stderr
     assert make_detector(str(tmp_path / "cradle-speed.onnx")).labels == ("square",)
+
+
+def test_the_comparison_scores_a_row_once_and_keeps_it(squares, tmp_path):
+    flags = {"data": squares, "out": tmp_path, "rows": ("Cradle speed mode",), "batch_pixels": 9216}
+    rows = []
+    for _ in range(2):
+        Comparison(steps=2, **flags).run()
+        rows += json.loads((tmp_path / "summary.json").read_text())["rows"].values()
+    assert rows[0]["gflops"] == pytest.approx(3.36, abs=0.01)
+    assert rows[0]["training_s"] == rows[1]["training_s"] > 0
+    with pytest.raises(InputError, match="steps = 2, not 3"):
+        Comparison(steps=3, **flags).run()
