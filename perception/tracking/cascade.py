@@ -20,7 +20,7 @@ DISTANCE_COST, HEIGHT_COST, CONFIDENCE_COST = 0.02, 0.5, 0.15
 LOST_COST, OTHER_LABEL_COST, UNLIKENESS_COST = 0.05, 0.2, 0.3
 DOUBT_MARGIN, DOUBT_AFTER_S = 0.15, 0.3
 WEAK_MATCH_WITHIN_S = 0.2
-LONGEST_LEAP_SIZES, MOST_RESIZE = 2.0, 0.35
+MOST_RESIZE = 0.35
 GATE_DISTANCE = 9.4877
 """Squared Mahalanobis: 95% of a chi-squared with four degrees of freedom."""
 GATE_LIKENESS = 0.3
@@ -47,9 +47,7 @@ class Cascade:
         labels = np.array([track.label for track in tracks], str)
         other_label = labels[:, None] != np.array(found.labels, str)
         self._distances = filters.distances(seen_px)
-        self._leaps = np.linalg.norm(apart_px[..., :2], axis=2) / np.sqrt(
-            expected_px[..., 2] * expected_px[..., 3]
-        )
+        self._leaps_px = np.linalg.norm(apart_px[..., :2], axis=2)
         self._same_shape = (resizes.max(axis=2) < MOST_RESIZE) & ~other_label
         self._costs = (
             1
@@ -61,8 +59,8 @@ class Cascade:
             + OTHER_LABEL_COST * other_label
         )
 
-    def match(self, tuning: TrackerParameters, likeness: Likeness | None) -> Ints:
-        """Each track's detection, or `UNMATCHED`."""
+    def match(self, tuning: TrackerParameters, likeness: Likeness | None, leap_px: float) -> Ints:
+        """Each track's detection, or `UNMATCHED`. No box moves more than `leap_px` unforeseen."""
         costs, confirmed, unseen_s = self._costs, self._confirmed, self._unseen_s
         sure, could_start = self._sureness >= tuning.high, self._sureness >= tuning.new
         if likeness is not None:
@@ -78,9 +76,7 @@ class Cascade:
 
         # What is left would start new tracks, unless it is a small one that has outrun its own
         # box, or passes the gate as a lost one.
-        self._assign(
-            (LONGEST_LEAP_SIZES - self._leaps) * self._same_shape, unseen_s == 0, could_start
-        )
+        self._assign((leap_px - self._leaps_px) * self._same_shape, unseen_s == 0, could_start)
         if likeness is not None:
             waiting = np.outer(confirmed & (self._matches == UNMATCHED), self._free & could_start)
             near = waiting & self._same_shape & (self._distances < GATE_DISTANCE)

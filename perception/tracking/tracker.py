@@ -20,6 +20,9 @@ from perception.tracking.track import Track
 LEAST_BEST_CONFIDENCE, BEST_FADES_S = 0.55, 60.0
 LOOK_EVERY_S, CLEAR_VIEW_IOU = 0.3, 0.1
 DOUBLE_IOU = 0.6
+LONGEST_LEAP = 0.04
+"""As a share of the frame's width."""
+COAST_S_PER_EVIDENCE = 0.003
 COVERED_SHARE, MERGE_SLACK, MERGE_PULL = 0.25, 0.1, 0.3
 
 
@@ -56,7 +59,8 @@ class Tracker:
         rated = replace(found, confidences=self._sureness(found, step_s))
         self._predict(step_s, homography, found.boxes_px[rated.confidences >= self._tuning.high])
         look, likeness = self._senses(found, image)
-        matches = Cascade(self.tracks, self._filters, rated).match(self._tuning, likeness)
+        cascade = Cascade(self.tracks, self._filters, rated)
+        matches = cascade.match(self._tuning, likeness, LONGEST_LEAP * self._size_px[0])
         self._correct(rated, matches)
         newcomers = self._newcomers(rated, matches[matches != UNMATCHED])
         self._filters.add(centres_and_sizes(found.boxes_px[newcomers]))
@@ -187,7 +191,10 @@ class Tracker:
                 track.looked_s = self._time_s
 
     def _is_reported(self, track: Track, coast_s: float) -> bool:
-        if not track.identity or track.unseen_s > coast_s:
+        # A short track that goes unseen was more likely clutter than hidden.
+        if not track.identity or track.unseen_s > min(
+            coast_s, COAST_S_PER_EVIDENCE * track.evidence
+        ):
             return False
         box_px = track.box_px
         return not track.unseen_s or bool(
