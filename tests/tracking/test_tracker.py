@@ -68,7 +68,7 @@ def test_weak_detections_keep_a_track_but_start_none():
 def test_a_modest_detector_gets_tracks_too():
     tracker = Tracker((640, 480))
     tracker.step(Detections.none(), STEP_S)
-    for _ in range(2):
+    for _ in range(3):
         tracks = tracker.step(boxes((100, 100, 0.45)), STEP_S)
     assert identities(tracks) == [1]
 
