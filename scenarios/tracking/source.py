@@ -41,7 +41,8 @@ class Source:
                 raise InputError(f"{path} has frames of only {width_px} x {height_px} px")
         elif self.detections is not None:
             self.count = info.seqlength or self.detections.last_frame
-            width_px, height_px = self.detections.extent_px
+            # With room to spare, or the farthest box would count as cut by the frame's edge.
+            width_px, height_px = (1.05 * reach_px + 2 for reach_px in self.detections.extent_px)
             self.size_px = (info.imwidth or width_px, info.imheight or height_px)
         if detections and self.detections:
             self.note_if_longer(detections, self.detections.last_frame)
