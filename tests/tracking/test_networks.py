@@ -10,7 +10,9 @@ from perception.camera_motion.superpoint import SuperPointFinder
 from perception.networks.matching.plainnet import PlainNet
 from perception.networks.matching.similarity import PatchAttention, SimilarityNetwork
 from perception.networks.matching.superpoint import NARROW_WIDTHS, SuperPoint
+from perception.tracking.appearance import NETWORKS, Appearance, Gallery
 from perception.training.matching import identities, keypoints
+from sim.identity_crops import identity_crops
 
 
 def test_the_sizes_are_the_published_ones():
@@ -82,6 +84,23 @@ def test_the_shipped_superpoint_finds_a_squares_corners():
     points, _ = SuperPointFinder().find(grey, grey)
     corners = np.array([(30, 21), (70, 21), (30, 58), (70, 58)])
     assert np.linalg.norm(points[:4, None] - corners, axis=2).min(axis=0).max() < 2
+
+
+def test_both_shipped_networks_tell_unseen_objects_of_one_kind_apart():
+    labels, crops = zip(*identity_crops(np.random.default_rng(77), 14), strict=True)
+    for network in NETWORKS:
+        appearance = Appearance(network)
+        looks = [
+            [appearance.look(crop, np.array([0, 0, 999, 999])) for crop in each[::4]]
+            for each in crops
+        ]
+        same, other = np.transpose([
+            [appearance.likeness(looks[own][0], Gallery(looks[at][1:])) for at in (own, own - 7)]
+            for own in range(14)
+        ])  # fmt: skip
+        assert labels[:7] == labels[7:]
+        assert np.median(same) > 0 > np.median(other)
+        assert np.mean(same > other) > 0.8
 
 
 def test_the_equal_error_rate_of_known_cosines():

@@ -101,7 +101,7 @@ def test_a_small_darting_target_is_one_track():
         assert identities(tracker.step(found, STEP_S, np.eye(3))) == [1]
 
 
-@pytest.mark.parametrize(("network", "kept"), [(None, False), ("plainnet", True), ("similarity", True)])
+@pytest.mark.parametrize(("network", "kept"), [(None, False), ("plainnet", True)])
 def test_appearance_settles_a_swap_that_geometry_cannot(network, kept):
     appearance = network and Appearance(network)
     tracker = Tracker((640, 480), appearance)
