@@ -15,6 +15,7 @@ from perception.eye.glance import glance
 from perception.eye.identity import IdentityKeeper
 from perception.eye.selection import Selection, box_in_frame
 from perception.eye.subject import SubjectChooser
+from perception.eye.vigil import Vigil
 from perception.tracking.appearance import load_appearance
 
 # A subject held only weakly may be clutter, so the whole frame gets a say now and then.
@@ -45,6 +46,7 @@ class Eye:
         self._background = BackgroundTracker()
         self._chooser = SubjectChooser(labels)
         self._keeper = IdentityKeeper(self._size_px, load_appearance(appearance))
+        self._vigil = Vigil(self._size_px)
         self._follower: BoxFollower | None = None
         self._selection: Selection | None = None
         self._wanted_identity: int | None = None
@@ -93,7 +95,7 @@ class Eye:
         self, frame: Frame, homography: Floats | None
     ) -> tuple[Detections, int | None, bool]:
         """The detections, the subject's among them, and whether it took the whole frame."""
-        found = self._glance(frame.image)
+        found = self._glance(frame.image, homography)
         whole_frame = found is None
         if found is None:
             found = self._detector.detect(frame.image)
@@ -114,13 +116,16 @@ class Eye:
             found = self._keeper.settle(found, index)
         return found, index, whole_frame
 
-    def _glance(self, image: Image) -> Detections | None:
+    def _glance(self, image: Image, homography: Floats | None) -> Detections | None:
         """What windows show, or None if the whole frame is needed."""
         if self._windowed is None or self._chooser.last is None or self._selection is not None:
             return None
-        if self._chooser.misses or self._doubtful_frames >= self._patience_frames:
+        rivals, misses = self._keeper.rivals(), self._chooser.misses
+        if self._vigil.can_wait(homography, misses) and not rivals:
+            return glance(self._windowed, image, self._chooser, (), 0.0) or Detections.none()
+        if misses or self._doubtful_frames >= self._patience_frames:
             return None
-        return glance(self._windowed, image, self._chooser, self._keeper.rivals(), self._speed)
+        return glance(self._windowed, image, self._chooser, rivals, self._speed)
 
     def _selected(
         self, found: Detections, drawn_on: Image, homography: Floats | None
