@@ -1,17 +1,16 @@
 """Crops of repainted targets from many sides and in many scenes, to teach a network identity."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from control.arrays import Image
 from control.geometry import bearing_deg, rotation_matrix
 from control.rig import Camera
+from sim.labelled_frames import repainted
 from sim.rendering.layered import LayeredRenderer
 from sim.rendering.views import Pose
 from sim.world.light import Light
-from sim.world.props import any_colour
 from sim.world.scenes import PLACES, make_scene
 from sim.world.targets import CAR, TARGETS, Target
 
@@ -21,11 +20,6 @@ CAMERA = Camera(width_px=160, height_px=160, hfov_deg=36)
 CAST_SIZE, SCENES_FOR_EACH, VIEWS_IN_SCENE = 56, 4, 3
 LEAST_SHOWN_FRACTION = 0.6
 BOX_JITTER = 0.05
-
-
-def repainted(target: Target, rng: np.random.Generator) -> Target:
-    """Another of the same kind, in colours of its own."""
-    return replace(target, paint=any_colour(rng, rng.random() ** 0.5), trim=any_colour(rng, 0.5))
 
 
 def any_daylight(rng: np.random.Generator) -> Light:

@@ -74,7 +74,7 @@ def labelled_frames(
     camera = Camera(
         exposure_ms=rng.uniform(2, 12), noise_levels=rng.uniform(1, 5), k1=rng.uniform(-0.12, 0.04)
     )
-    troupes = [_repainted(TARGETS[label], range_m, rng) for label, range_m in ranges_m.items()]
+    troupes = [_troupe(TARGETS[label], range_m, rng) for label, range_m in ranges_m.items()]
     troupes.append(_distractors(set(ranges_m), rng))
     actors = list(itertools.chain(*troupes))
     renderer = LayeredRenderer(
@@ -98,6 +98,12 @@ def labelled_frames(
     renderer.close()
 
 
+def repainted(target: Target, rng: np.random.Generator) -> Target:
+    """Another of the same kind, in colours of its own."""
+    paint = props.any_colour(rng, rng.random() ** 0.5)
+    return replace(target, paint=paint, trim=props.any_colour(rng, 0.5))
+
+
 def _any_light(rng: np.random.Generator) -> Light:
     if rng.random() < BACKLIGHT_SHARE:
         return replace(
@@ -108,17 +114,8 @@ def _any_light(rng: np.random.Generator) -> Light:
     return Light(rng.uniform(-180, 180), rng.uniform(12, 80), *strengths, tint=(red, green, blue))
 
 
-def _repainted(
-    target: Target, range_m: tuple[float, float], rng: np.random.Generator
-) -> list[_Actor]:
-    variants = [target] + [
-        replace(
-            target,
-            paint=props.any_colour(rng, rng.random() ** 0.5),
-            trim=props.any_colour(rng, 0.5),
-        )
-        for _ in range(PAINT_JOBS)
-    ]
+def _troupe(target: Target, range_m: tuple[float, float], rng: np.random.Generator) -> list[_Actor]:
+    variants = [target] + [repainted(target, rng) for _ in range(PAINT_JOBS)]
     return [
         _Actor(variant.parts(), target.label, target.flies, target.size_m[2] / 2, range_m)
         for variant in variants

@@ -12,11 +12,11 @@ from perception.detections import Detector
 from perception.detectors.custom import CustomDetector
 from perception.detectors.filtered import filtered
 from perception.detectors.hub_names import MODEL_FILE_SUFFIXES, hub_model
+from perception.detectors.marker import MarkerDetector
 from perception.detectors.trained import TrainedDetector, trained_detector
 from perception.detectors.transformer import TransformerDetector, open_exported_transformer
 from perception.detectors.ultralytics import UltralyticsDetector
 from perception.detectors.weights import SHIPPED, from_session, weights_path
-from perception.marker import MarkerDetector
 
 DEFAULT = "ca-yolo"
 USUAL_CONFIDENCE = 0.25

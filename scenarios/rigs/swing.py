@@ -7,7 +7,7 @@ import numpy as np
 from control.arrays import Floats, Image
 from control.geometry import off_axis_deg, rotation_matrix
 from control.rig import Camera
-from perception.marker import marker_picture
+from perception.detectors.marker import marker_picture
 from sim.rendering.layered import LayeredRenderer
 from sim.rendering.views import Pose
 from sim.world.meshes import Material, Part, box

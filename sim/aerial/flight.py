@@ -9,7 +9,8 @@ import numpy as np
 from control.arrays import Floats, Image
 from sim.aerial.camera import FlyingCamera, ground_to_image, looking_at
 from sim.aerial.site import make_site
-from sim.identity_crops import any_daylight, repainted
+from sim.identity_crops import any_daylight
+from sim.labelled_frames import repainted
 from sim.rendering.views import Pose
 from sim.world.targets import CAR, TARGETS
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from sim.aerial.camera import FlyingCamera, looking_at
 from sim.aerial.site import make_site
-from sim.identity_crops import any_daylight, repainted
-from sim.labelled_frames import LabelledFrame
+from sim.identity_crops import any_daylight
+from sim.labelled_frames import LabelledFrame, repainted
 from sim.world.targets import CAR, TARGETS
 
 CARS, PEOPLE = 7, 24

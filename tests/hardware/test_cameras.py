@@ -17,8 +17,8 @@ from hardware.cameras import LiveCamera, live, open_camera, without_password
 from hardware.cameras.mjpeg import JpegSplitter
 from hardware.errors import DeviceError
 from perception.detectors import make_detector
+from perception.detectors.marker import marker_picture
 from perception.images import read_image
-from perception.marker import marker_picture
 from scenarios.rigs.mjpeg_server import PART, encode_jpeg
 
 RED = np.full((48, 64, 3), (255, 0, 0), np.uint8)

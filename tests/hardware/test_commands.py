@@ -15,7 +15,7 @@ import pytest
 
 from hardware.emulator.board import EmulatedBoard
 from hardware.emulator.terminal import BoardTerminal
-from perception.marker import marker_picture
+from perception.detectors.marker import marker_picture
 from scenarios.cli import main
 from scenarios.flags import run_command
 from scenarios.hardware_in_the_loop import HardwareInTheLoop

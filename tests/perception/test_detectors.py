@@ -16,9 +16,9 @@ from perception.datasets.formats import open_dataset
 from perception.detections import WindowDetector, box_overlaps
 from perception.detectors import make_detector, real_camera_detector
 from perception.detectors.hub_names import DEFAULT_MODEL, hub_model
+from perception.detectors.marker import marker_picture
 from perception.exporting.checked import disagreement
 from perception.footage import Footage
-from perception.marker import marker_picture
 from scenarios.detection.clips import Clips
 from sim.labelled_frames import labelled_frames
 

@@ -123,7 +123,7 @@ def test_a_long_pan_takes_new_reference_frames(tracks_of, tmp_path):
 
 
 def test_its_own_detector_and_detects_table_give_the_same_tracks(pantilt, tmp_path):
-    from perception.marker import marker_picture
+    from perception.detectors.marker import marker_picture
 
     (tmp_path / "frames").mkdir()
     for frame in range(6):
