@@ -31,6 +31,10 @@ RIVALS_REMEMBERED = 8
 KNOWN_AFTER_FRAMES = 5
 # A subject that stays lost may have turned or moved into other light, so the bar sinks.
 FIRST_BAR, LAST_BAR, SINKING_S = 0.0, -0.4, 6.0
+# Nothing can take a lone subject's place in this time, so its looks need no checking.
+BLINK_S = 0.3
+# A smaller crop is mostly background, which changes as the subject moves.
+LEAST_TELLING_PX = 20
 LIKER_BY = 0.3
 WAIT_AMONG_RIVALS_S = 2.0
 GIVE_UP_S = 30.0
@@ -143,7 +147,8 @@ class IdentityKeeper:
         track = self._track_of(index)
         identity = track.identity if track else 0
         another = identity in self._others
-        if near and not misses and not another:
+        blinked = self._unseen_s <= BLINK_S and not self._rival_looks
+        if near and (blinked or not misses) and not another:
             return True
         if not self.known:
             return identity not in self._rival_looks
@@ -155,7 +160,8 @@ class IdentityKeeper:
             return not (another or leaps)
         look = self._appearance.look(image, found.boxes_px[index])
         own = self._appearance.likeness(look, self._looks)
-        if own < np.interp(self._unseen_s, (0, SINKING_S), (FIRST_BAR, LAST_BAR)):
+        bar = np.interp(self._unseen_s, (0, SINKING_S), (FIRST_BAR, LAST_BAR))
+        if own < bar and found.sizes_px[index].max() >= LEAST_TELLING_PX:
             return False
         rivals = [self._appearance.likeness(look, looks, 2) for looks in self._rival_looks.values()]
         return own > max(rivals, default=-np.inf) + (LIKER_BY if another or leaps else -LIKER_BY)

@@ -170,6 +170,8 @@ def in_the_loop(tmp_path, *flags):
 def test_the_emulated_board_follows_as_well_as_the_pure_simulation(tmp_path):
     direct, firmware = in_the_loop(tmp_path, "--seconds", "6")
     assert firmware["rms_error_deg"] == pytest.approx(direct["rms_error_deg"], rel=0.1)
+    # The drone is 10 px across, and one missed frame must not lose it.
+    assert min(direct["detected_fraction"], firmware["detected_fraction"]) > 0.98
     # A move is 14 bytes of 10 bits, and now and then one more for an escape.
     assert firmware["latency_ms"]["serial"] == pytest.approx(14 * 10 / 115.2, rel=0.02)
     assert firmware["latency_ms"]["pulse"] == pytest.approx(10, abs=2)
