@@ -64,5 +64,7 @@ def open_devices() -> Iterator[Devices]:
     distributed.init_process_group(backend, timeout=LONGEST_WAIT)
     try:
         yield Devices(device, distributed.get_rank(), distributed.get_world_size())
+        # A process that exits on the heels of its last exchange can abort, and end the rest.
+        distributed.barrier()
     finally:
         distributed.destroy_process_group()

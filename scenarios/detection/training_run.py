@@ -42,8 +42,8 @@ def train(recipe: Recipe, folder: Path, pause_at: int | None) -> None:
                 if trainer.scores:
                     doing += f", held-out mAP50 {trainer.scores[max(trainer.scores)]['map50']:.3f}"
                 bar.update(task, advance=1, description=doing)
-    trainer.export()
-    _report(trainer).save(folder)
+        trainer.export()
+        _report(trainer).save(folder)
     print(f"Use it with: --detector {trainer.weights_path}")
 
 
