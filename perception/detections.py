@@ -58,6 +58,17 @@ class WindowDetector(Detector, Protocol):
         """`speed` is the subject's last shift between frames, as a share of the diagonal."""
 
 
+def centres_and_sizes(boxes_px: Floats) -> Floats:
+    """From corners."""
+    return np.hstack([(boxes_px[:, :2] + boxes_px[:, 2:]) / 2, boxes_px[:, 2:] - boxes_px[:, :2]])
+
+
+def corners(places_px: Floats) -> Floats:
+    """From centres and sizes."""
+    centres_px, halves_px = places_px[..., :2], places_px[..., 2:] / 2
+    return np.concatenate([centres_px - halves_px, centres_px + halves_px], axis=-1)
+
+
 def box_overlaps(first: Floats, second: Floats) -> Floats:
     """IoU (equation 17) of corner boxes, broadcast over the leading axes. 0 where one is NaN."""
     low, high = (

@@ -63,8 +63,3 @@ def suppressed(found: Candidates, iou: float, vote: bool = False) -> Candidates:
     votes = agreeing * confidences**2
     voted_px = votes @ boxes_px / votes.sum(axis=1, keepdims=True)
     return Candidates(voted_px, confidences[kept], classes[kept])
-
-
-def corner_boxes(centred: Floats) -> Floats:
-    """From centre x, centre y, width and height."""
-    return np.hstack([centred[:, :2] - centred[:, 2:] / 2, centred[:, :2] + centred[:, 2:] / 2])

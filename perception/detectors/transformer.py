@@ -13,8 +13,8 @@ from control.arrays import Floats, Image
 from control.errors import InputError
 from control.onnx_model import check_version
 from control.settings import Settings
-from perception.detections import Detections
-from perception.detectors.boxes import candidates, corner_boxes, suppressed
+from perception.detections import Detections, corners
+from perception.detectors.boxes import candidates, suppressed
 
 FORMAT_VERSION = 1
 STRIDE_PX = 32
@@ -57,7 +57,7 @@ class TransformerDetector:
     def detect(self, image: Image) -> Detections:
         """The objects in an RGB image."""
         (boxes,), (scores,) = self._forward(self._size.input_for(image))
-        boxes_px = corner_boxes(boxes) * np.tile(image.shape[1::-1], 2)
+        boxes_px = corners(boxes) * np.tile(image.shape[1::-1], 2)
         found = candidates(boxes_px, scores, self._confidence)
         return suppressed(found, DUPLICATE_IOU).named(self.labels, image)
 

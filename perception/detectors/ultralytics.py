@@ -9,14 +9,8 @@ import numpy as np
 
 from control.arrays import Floats, Image, Ints
 from control.errors import InputError
-from perception.detections import Detections
-from perception.detectors.boxes import (
-    Candidates,
-    candidates,
-    corner_boxes,
-    network_input,
-    suppressed,
-)
+from perception.detections import Detections, corners
+from perception.detectors.boxes import Candidates, candidates, network_input, suppressed
 from perception.images import resized
 
 USUAL_SIZE_PX, USUAL_STRIDE_PX, LARGEST_SIZE_PX = 640, 32, 8192
@@ -106,7 +100,7 @@ class UltralyticsDetector:
             return Candidates(rows[:, :4], rows[:, 4], rows[:, 5].astype(int))
         rows = output if self._objectness else output.T
         scores = rows[:, 4:5] * rows[:, 5:] if self._objectness else rows[:, 4:]
-        found = candidates(corner_boxes(rows[:, :4]), scores, self._confidence)
+        found = candidates(corners(rows[:, :4]), scores, self._confidence)
         return suppressed(found, SUPPRESSION_IOU)
 
 

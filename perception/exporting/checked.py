@@ -13,7 +13,8 @@ from control.arrays import Floats, Image
 from control.errors import InputError
 from control.onnx_model import open_session
 from control.threads import allowed_threads
-from perception.detectors.boxes import corner_boxes, network_input
+from perception.detections import corners
+from perception.detectors.boxes import network_input
 from perception.detectors.hub import HubNetwork
 from perception.detectors.hub_names import hub_model
 from perception.detectors.weights import open_weights, weights_path
@@ -107,7 +108,7 @@ def _export_hub_model(model: str, path: Path, photo: Image) -> Disagreement:
     session, _ = open_session(path, "an export that ONNX Runtime can run", allowed_threads())
     size_px = np.tile(images.shape[:1:-1], 2)
     return disagreement(*(
-        (corner_boxes(boxes[0])[None] * size_px, scores)
+        (corners(boxes[0])[None] * size_px, scores)
         for boxes, scores in (network.run(images), session.run(None, {"images": images}))
     ))  # fmt: skip
 

@@ -11,8 +11,7 @@ import numpy as np
 from scipy import fft
 
 from control.arrays import Floats, Image
-from perception.detections import Detections
-from perception.tracking.kalman import corners
+from perception.detections import Detections, corners
 
 LABEL = "object"
 PATCH_PX, CELLS = 96, 48

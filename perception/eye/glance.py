@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from control.arrays import Image
-from perception.detections import Detections, WindowDetector, box_overlaps
+from perception.detections import Detections, WindowDetector, box_overlaps, centres_and_sizes
 from perception.eye.identity import RIVAL_CONFIDENCE
 from perception.eye.subject import SubjectChooser
 from perception.fovea import SUBJECTS_ACROSS_WINDOW, glimpse, look_through_window
-from perception.tracking.kalman import centres_and_sizes
 from perception.tracking.track import Track
 
 WIDER_WINDOW = 2

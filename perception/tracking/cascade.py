@@ -9,8 +9,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from control.arrays import Flags, Floats, Ints
-from perception.detections import Detections, box_overlaps
-from perception.tracking.kalman import BoxFilters, centres_and_sizes, corners
+from perception.detections import Detections, box_overlaps, centres_and_sizes, corners
+from perception.tracking.kalman import BoxFilters
 from perception.tracking.parameters import TrackerParameters
 from perception.tracking.track import Track
 

@@ -16,17 +16,6 @@ MOST_AGILITY, ADAPTING = 3000.0, 0.1
 SMALLEST_PX = 1.0
 
 
-def centres_and_sizes(boxes_px: Floats) -> Floats:
-    """From corners."""
-    return np.hstack([(boxes_px[:, :2] + boxes_px[:, 2:]) / 2, boxes_px[:, 2:] - boxes_px[:, :2]])
-
-
-def corners(places_px: Floats) -> Floats:
-    """From centres and sizes."""
-    centres_px, halves_px = places_px[..., :2], places_px[..., 2:] / 2
-    return np.concatenate([centres_px - halves_px, centres_px + halves_px], axis=-1)
-
-
 class BoxFilters:
     """One row for each track."""
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 from control.arrays import Floats
-from perception.detections import box_overlaps
-from perception.tracking.kalman import corners
+from perception.detections import box_overlaps, corners
 
 PAIRED_IOU = 0.3
 VOTERS, VOTING_BOXES = 8, 40

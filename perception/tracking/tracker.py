@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from control.arrays import Floats, Image, Ints
-from perception.detections import Detections, box_overlaps
+from perception.detections import Detections, box_overlaps, centres_and_sizes, corners
 from perception.tracking.appearance import Appearance, Look
 from perception.tracking.cascade import UNMATCHED, Cascade, Likeness
-from perception.tracking.kalman import BoxFilters, centres_and_sizes, corners
+from perception.tracking.kalman import BoxFilters
 from perception.tracking.parameters import TrackerParameters
 from perception.tracking.shake import Shake
 from perception.tracking.track import Track

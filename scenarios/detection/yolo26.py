@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from control.arrays import Floats
 from control.onnx_model import open_session
 from control.threads import allowed_threads
-from perception.detectors.boxes import corner_boxes
+from perception.detections import corners
 from perception.detectors.trained import Forward
 from perception.training.learner import Loss
 from perception.training.losses.overlaps import centres, sizes
@@ -77,6 +77,6 @@ def open_yolo26(path: Path) -> Forward:
 
     def forward(images: Floats, semantic_share: Floats) -> Sequence[Floats]:
         cells = session.run(None, {"images": images})[0][0].T
-        return corner_boxes(cells[:, :4])[None], cells[None, :, 4:]
+        return corners(cells[:, :4])[None], cells[None, :, 4:]
 
     return forward
