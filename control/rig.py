@@ -11,9 +11,9 @@ import tomli_w
 from pydantic import Field, field_validator, model_validator
 
 from control.errors import InputError, look_up
-from control.servo_presets import SERVO_PRESETS
+from control.files.text_file import read_text
+from control.mounts.servo_presets import SERVO_PRESETS
 from control.settings import Settings
-from control.text_file import read_text
 
 RIG_FORMAT_VERSION = 1
 DEFAULT_SERVO = "ds3218"

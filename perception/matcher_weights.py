@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from control.errors import unknown_name
-from control.onnx_model import open_onnx
+from control.files.onnx_model import open_onnx
 from control.threads import allowed_threads
 
 MATCHER_FORMAT_VERSION = 1

@@ -11,8 +11,8 @@ from control.arrays import Flags, Floats, Records
 from control.controllers.law import Cadence, Law, Parameters
 from control.controllers.paper import outside_boundary
 from control.errors import InputError
+from control.files.onnx_model import open_onnx
 from control.messages import Commands, Observations
-from control.onnx_model import open_onnx
 from control.policy import signals
 from control.rig_batch import RigBatch
 

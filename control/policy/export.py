@@ -9,7 +9,7 @@ import torch
 from control.arrays import Floats
 from control.controllers.learned import POLICY_FORMAT_VERSION
 from control.errors import InputError
-from control.onnx_export import export_program, save_program
+from control.files.onnx_export import export_program, save_program
 from control.policy.signals import SIZE
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from control.mounts.wiring import from_channels, to_channels
 from control.rig import Rig
-from control.wiring import from_channels, to_channels
 from hardware.calibration.errors import CalibrationError
 from hardware.calibration.probing.bench import AXIS_NAMES
 from hardware.calibration.probing.nudge import Nudge

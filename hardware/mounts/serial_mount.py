@@ -6,8 +6,8 @@ from typing import Literal, Self
 
 from control.errors import InputError, look_up
 from control.messages import Command
+from control.mounts.wiring import to_channels
 from control.rig import Rig
-from control.wiring import to_channels
 from hardware.errors import DeviceError
 from hardware.mounts.boards import BOARDS
 from hardware.mounts.boards.board import GLIDE_S, Board

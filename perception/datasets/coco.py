@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from control.errors import InputError
-from control.text_file import read_text
+from control.files.text_file import read_text
 from perception.datasets.samples import Box, Dataset, Sample, checked_box, checked_label, frame_of
 
 LARGEST_MB = 2000

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from control.errors import InputError
-from control.number_table import read_table
+from control.files.number_table import read_table
 from perception.datasets.samples import Box
 
 LARGEST_MB = 10

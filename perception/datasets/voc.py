@@ -4,7 +4,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from control.errors import InputError
-from control.text_file import read_text
+from control.files.text_file import read_text
 from perception.datasets.samples import Box, Dataset, Sample, checked_box, frame_of
 from perception.datasets.splits import MissingSplitError
 from perception.images import images_in

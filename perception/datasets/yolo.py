@@ -10,7 +10,7 @@ import yaml
 
 from control.arrays import Floats, Image
 from control.errors import InputError
-from control.text_file import read_text
+from control.files.text_file import read_text
 from perception.datasets.rows import read_boxes
 from perception.datasets.samples import FRACTIONS, Box, Dataset, Sample, checked_box, checked_label
 from perception.datasets.splits import MissingSplitError, names_split, split_folder

@@ -7,7 +7,7 @@ import numpy as np
 
 from control.arrays import Image
 from control.errors import InputError
-from control.plugins import load_class
+from control.files.plugins import load_class
 from perception.detections import Detections
 
 

@@ -51,7 +51,7 @@ class HubNetwork(nn.Module):
 
     def export(self, path: Path) -> None:
         """Write an ONNX file that runs without torch or a connection."""
-        from control.onnx_export import export_program, save_program
+        from control.files.onnx_export import export_program, save_program
 
         # D-FINE's checks of its own shapes have no ONNX form.
         os.environ["TRANSFORMERS_DISABLE_TORCH_CHECK"] = "1"

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from control.errors import InputError, unknown_name
-from control.onnx_model import open_session
-from control.plugins import PLUGIN_FORM
+from control.files.onnx_model import open_session
+from control.files.plugins import PLUGIN_FORM
 from control.threads import allowed_threads
 from perception.detections import Detector
 from perception.detectors.custom import CustomDetector

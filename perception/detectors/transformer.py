@@ -11,7 +11,7 @@ from pydantic import Field
 
 from control.arrays import Floats, Image
 from control.errors import InputError
-from control.onnx_model import check_version
+from control.files.onnx_model import check_version
 from control.settings import Settings
 from perception.detections import Detections, corners
 from perception.detectors.boxes import candidates, suppressed

@@ -6,7 +6,7 @@ from typing import Any
 
 from control.arrays import Floats
 from control.errors import InputError
-from control.onnx_model import check_version, open_session
+from control.files.onnx_model import check_version, open_session
 from control.threads import allowed_threads
 from perception.detectors.card import WEIGHTS_FORMAT_VERSION, Card
 from perception.detectors.trained import Forward

@@ -11,7 +11,7 @@ import torch
 
 from control.arrays import Floats, Image
 from control.errors import InputError
-from control.onnx_model import open_session
+from control.files.onnx_model import open_session
 from control.threads import allowed_threads
 from perception.detections import corners
 from perception.detectors.boxes import network_input

@@ -16,7 +16,7 @@ from onnxscript import ir, optimizer
 from torch import nn
 
 from control.arrays import Floats
-from control.onnx_export import export_program, save_program
+from control.files.onnx_export import export_program, save_program
 from perception.detectors.card import WEIGHTS_FORMAT_VERSION, Card
 from perception.detectors.trained import Forward
 from perception.detectors.weights import open_weights

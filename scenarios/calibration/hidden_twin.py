@@ -10,9 +10,9 @@ import numpy as np
 
 from control.loop import Mount
 from control.messages import Command
+from control.mounts.servo_presets import SERVO_PRESETS
+from control.mounts.wiring import from_channels, to_channels
 from control.rig import Axis, Rig
-from control.servo_presets import SERVO_PRESETS
-from control.wiring import from_channels, to_channels
 from hardware.calibration.brief import Brief
 from hardware.calibration.lens.from_motion import visible_hfov_deg
 from hardware.calibration.probing.bench import Bench

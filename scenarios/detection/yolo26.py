@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from control.arrays import Floats
-from control.onnx_model import open_session
+from control.files.onnx_model import open_session
 from control.threads import allowed_threads
 from perception.detections import corners
 from perception.detectors.trained import Forward

@@ -9,10 +9,10 @@ import numpy as np
 from pydantic import ConfigDict, Field
 
 from control.errors import InputError
-from control.number_table import read_table
+from control.files.number_table import read_table
+from control.files.text_file import read_text
 from control.rig import Rig
 from control.settings import Settings
-from control.text_file import read_text
 from scenarios.runs.folder import RUN_FORMAT_VERSION, SETTINGS_FILE
 from scenarios.runs.log import LOG_FORMAT_VERSION, Log
 

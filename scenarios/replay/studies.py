@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from control.errors import InputError
+from control.files.text_file import read_text
 from control.rig import Rig
-from control.text_file import read_text
 from scenarios.commands.compare import Compare
 from scenarios.commands.sweep import Sweep
 from scenarios.replay.stored import StoredRun

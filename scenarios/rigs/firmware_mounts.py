@@ -4,8 +4,8 @@ from typing import Literal
 
 from control.arrays import Floats
 from control.messages import Command
+from control.mounts.wiring import from_channels
 from control.rig import Rig
-from control.wiring import from_channels
 from hardware.mounts.boards.stm32 import Stm32
 from hardware.mounts.link import BITS_PER_BYTE, Link
 from hardware.mounts.packets import STATUS, encode

@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 
 from control.messages import Command
+from control.mounts.wiring import from_channels
 from control.rig import Rig
-from control.wiring import from_channels
 from hardware.emulator.board import EmulatedBoard
 from hardware.emulator.terminal import BoardTerminal
 from scenarios.rigs.mjpeg_server import MjpegServer, encode_jpeg

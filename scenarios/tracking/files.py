@@ -10,8 +10,8 @@ from pydantic import Field
 
 from control.arrays import Floats
 from control.errors import InputError, unknown_name
+from control.files.text_file import read_text
 from control.settings import Settings
-from control.text_file import read_text
 from perception.detections import Detections
 from scenarios.tracking.rows import MOST_FRAMES, FrameRecords, Row, stream_rows
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from control.errors import InputError
-from control.number_table import COMMENT, DELIMITERS, column_names, is_data, parse_number
+from control.files.number_table import COMMENT, DELIMITERS, column_names, is_data, parse_number
 
 MOST_FRAMES = 3_000_000
 LONGEST_LINE, MOST_TITLE_LINES = 10_000, 50

@@ -8,9 +8,9 @@ import numpy as np
 
 from control.arrays import Floats, Ints
 from control.messages import Command
+from control.mounts.servo import drag_camera, gravity_torque_nm, joint_torque_nm
 from control.rig import PHYSICS_STEP_S, Rig
 from control.rig_batch import RigBatch
-from control.servo import drag_camera, gravity_torque_nm, joint_torque_nm
 from sim.bullet import BulletClient
 from sim.mounts.gimbals import Gimbals, latch
 

@@ -10,9 +10,9 @@ import numba
 import numpy as np
 
 from control.arrays import Flags, Floats, Ints, Records
+from control.mounts.servo import integrate, servos_at, set_pulse
 from control.rig import PHYSICS_STEP_S
 from control.rig_batch import RigBatch
-from control.servo import integrate, servos_at, set_pulse
 from control.threads import over_rows
 
 STEPS_PER_PULSE = 20

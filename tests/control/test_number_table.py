@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from control.errors import InputError
-from control.number_table import read_table
+from control.files.number_table import read_table
 from control.rig import load_rig
 
 

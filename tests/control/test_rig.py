@@ -1,8 +1,8 @@
 import pytest
 
 from control.errors import InputError
+from control.mounts.servo_presets import SERVO_PRESETS
 from control.rig import Rig, changed_rig, load_rig
-from control.servo_presets import SERVO_PRESETS
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import numpy as np
 
 from control.geometry import bearing_deg, in_view, ray_to_pixel, rotation_matrix
 from control.loop import Frame, Sighting, Subject
+from control.mounts.wiring import from_channels, to_channels
 from control.rig_batch import RigBatch
-from control.wiring import from_channels, to_channels
 from sim.mounts.gimbals import Gimbals
 from sim.script import write_script
 from sim.world.motions import MOTIONS

@@ -3,9 +3,9 @@ import pytest
 from scipy import signal
 
 from control.messages import Command
+from control.mounts.servo_presets import SERVO_PRESETS
 from control.rig import changed_rig
 from control.rig_batch import RigBatch
-from control.servo_presets import SERVO_PRESETS
 from sim.mounts.bullet_gimbal import BulletGimbal
 from sim.mounts.cradle import SimulatedCradle
 from sim.mounts.gimbals import Gimbals

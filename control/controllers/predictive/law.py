@@ -19,8 +19,8 @@ from control.controllers.predictive import (
 from control.controllers.predictive.mind import GAZE, Mind
 from control.controllers.predictive.parameters import PredictiveParameters
 from control.messages import Commands, Observations
+from control.mounts.servo import servos_at
 from control.rig_batch import RigBatch
-from control.servo import servos_at
 
 FIRST_NOISE_PX = 1.0
 

@@ -12,9 +12,9 @@ import numba
 import numpy as np
 
 from control.arrays import Records
+from control.mounts.servo import integrate, set_pulse
 from control.rig import PHYSICS_STEP_S
 from control.rig_batch import RigBatch
-from control.servo import integrate, set_pulse
 
 # The kinds of servo allowed for: its prior, then factors on the rig file's top speed, on its dead
 # band and backlash, and on the stiffness of its inner loop.

@@ -10,7 +10,7 @@ import yaml
 
 from control.arrays import Floats
 from control.errors import InputError
-from control.text_file import read_text
+from control.files.text_file import read_text
 from hardware.calibration.lens.intrinsics import Intrinsics
 
 LARGEST_FILE_MB = 2

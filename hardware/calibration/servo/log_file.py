@@ -9,7 +9,7 @@ import numpy as np
 
 from control.arrays import Floats
 from control.errors import InputError, unknown_name
-from control.number_table import NumberTable, read_table
+from control.files.number_table import NumberTable, read_table
 from control.rig import Axis
 from hardware.calibration.servo.log import LONGEST_LOG_S, Reading, ServoLog
 

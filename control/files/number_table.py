@@ -12,7 +12,7 @@ import numpy as np
 
 from control.arrays import Flags, Floats
 from control.errors import InputError
-from control.text_file import read_text
+from control.files.text_file import read_text
 
 DELIMITERS = (",", ";", "\t")
 # A spreadsheet's #N/A or #DIV/0! is no comment.
