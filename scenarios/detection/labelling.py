@@ -18,7 +18,7 @@ from scenarios.detection.rough_boxes import centred_within, read_rough_boxes
 from scenarios.runs.progress import with_progress
 
 if TYPE_CHECKING:
-    from scenarios.commands.label import Label
+    from scenarios.commands.perception.label import Label
 
 BOX_COLOUR = (0, 255, 0)
 

@@ -24,7 +24,7 @@ from sim.scenario import load_scenario
 from sim.world.targets import TARGETS
 
 if TYPE_CHECKING:
-    from scenarios.commands.replay import Replay
+    from scenarios.commands.control.replay import Replay
 
 SCALE_TOLERANCE = 0.1
 Motion = tuple[Recovery, list[Recorded]]

@@ -10,8 +10,8 @@ from pathlib import Path
 from control.errors import InputError
 from control.files.text_file import read_text
 from control.rig import Rig
-from scenarios.commands.compare import Compare
-from scenarios.commands.sweep import Sweep
+from scenarios.commands.control.compare import Compare
+from scenarios.commands.control.sweep import Sweep
 from scenarios.replay.stored import StoredRun
 from scenarios.studies import comparison_report, suite
 from scenarios.studies.results_table import SCORES

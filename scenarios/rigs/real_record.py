@@ -20,7 +20,7 @@ from scenarios.runs.folder import write_summary
 from scenarios.runs.log import Log, LogWriter, read_log, step_columns
 
 if TYPE_CHECKING:
-    from scenarios.commands.follow import Follow
+    from scenarios.commands.hardware.follow import Follow
 
 LOG_NAME = "follow.csv"
 

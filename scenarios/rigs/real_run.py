@@ -27,7 +27,7 @@ from scenarios.runs.folder import check_unclaimed, claim_folder
 from scenarios.runs.progress import with_progress
 
 if TYPE_CHECKING:
-    from scenarios.commands.follow import Follow
+    from scenarios.commands.hardware.follow import Follow
 
 
 def follow_for_real(flags: "Follow") -> None:

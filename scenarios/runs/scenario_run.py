@@ -7,7 +7,7 @@ from typing import Any
 
 from control.controllers.registry import make_controller
 from control.rig import Rig, load_rig
-from scenarios.commands.play import Play
+from scenarios.commands.control.play import Play
 from scenarios.reports.report import Report
 from scenarios.reports.table import Table, figure
 from scenarios.runs.experiment import show_runs

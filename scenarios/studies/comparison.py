@@ -16,7 +16,7 @@ from scenarios.studies.trials import ENGINE_FLAGS, Setup, check_setup
 from scenarios.studies.workers import Workers
 
 if TYPE_CHECKING:
-    from scenarios.commands.compare import Compare
+    from scenarios.commands.control.compare import Compare
 
 SHIPPED_TUNINGS = Path(__file__).parent / "tuned"
 TUNING_SEED_COUNT = 2

@@ -26,7 +26,7 @@ from scenarios.studies.workers import Workers
 from scenarios.sweeps.ranges import parse_ranges
 
 if TYPE_CHECKING:
-    from scenarios.commands.tune import Tune
+    from scenarios.commands.control.tune import Tune
 
 CHECKING_SEED_COUNT = 5
 

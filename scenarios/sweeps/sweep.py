@@ -19,7 +19,7 @@ from sim.scenario import Scenario, load_scenario
 from sim.world.motions import MOTIONS
 
 if TYPE_CHECKING:
-    from scenarios.commands.sweep import Sweep
+    from scenarios.commands.control.sweep import Sweep
 
 USUAL_MOTION = "stop-and-go"
 

@@ -23,7 +23,7 @@ from scenarios.runs.log import step_columns
 from scenarios.view.stage import box_error_deg
 
 if TYPE_CHECKING:
-    from scenarios.commands.view import View
+    from scenarios.commands.control.view import View
 
 DRAWN_RANGE_M = 4.0
 """A camera gives no range, so the 3D view has the subject this far away."""

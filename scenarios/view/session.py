@@ -27,7 +27,7 @@ from scenarios.view.stage import Stage
 from scenarios.view.twin_stage import TwinStage, open_twin
 
 if TYPE_CHECKING:
-    from scenarios.commands.view import View
+    from scenarios.commands.control.view import View
 
 PAUSED_POLL_S = 0.05
 

@@ -32,7 +32,7 @@ from sim.world.motions import Draws, Motion, Path
 from sim.world.targets import Target
 
 if TYPE_CHECKING:
-    from scenarios.commands.view import View
+    from scenarios.commands.control.view import View
 
 USUAL_MOTIONS = ("weaving", "stop-and-go")
 MOST_DRAWN_TRIANGLES = 1500

@@ -18,7 +18,7 @@ from perception.training.batches.whole_images import WholeImageBatches
 from perception.training.data import TrainingData
 from perception.training.recipe import Recipe
 from perception.training.trainer import Trainer
-from scenarios.commands.train import Train
+from scenarios.commands.perception.train import Train
 from scenarios.detection.comparison import Comparison
 from scenarios.flags import parse_flags
 
