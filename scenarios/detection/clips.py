@@ -19,7 +19,9 @@ from perception.footage import Footage
 from scenarios.detection.flags import DetectorFlags
 from scenarios.detection.rough_boxes import centred_within, read_rough_boxes
 from scenarios.flags import run_command
+from scenarios.reports.report import Report
 from scenarios.reports.table import Table, figure
+from scenarios.runs.folder import claim_folder
 from scenarios.runs.progress import with_progress
 
 T = TypeVar("T")
@@ -35,6 +37,8 @@ class Clips(DetectorFlags):
     """An ONNX export of YOLO26n at the clips' size. It is only timed."""
     every: int = Field(default=5, ge=1)
     """Whole-frame passes take every so many frames. Following takes them all."""
+    out: Path | None = None
+    """The folder for the results. The default is a new one under results/runs."""
 
     def run(self) -> None:
         if not (videos := sorted(self.clips.glob("*.mp4"))):
@@ -44,9 +48,13 @@ class Clips(DetectorFlags):
             make_detector(str(self.peer)) if self.peer else None,
             self.every,
         )
+        folder = claim_folder(self.out, "clips", self)
         for video in with_progress(videos, "clips", len(videos)):
             trial.play(video)
-        trial.table().print()
+        report = Report("Following through real clips")
+        report.text(f"{len(videos)} clips. A box counts if its centre lies in the labelled one.")
+        report.table(trial.table())
+        report.save(folder)
 
 
 class _Trial:

@@ -1,4 +1,4 @@
-"""A plot as files for a paper: a PDF, an SVG, and a table of the numbers that it draws."""
+"""A report's parts as files for a paper: tables, and plots as PDF, SVG and their numbers."""
 
 import math
 from collections.abc import Iterator
@@ -13,15 +13,23 @@ from matplotlib.figure import Figure
 
 from scenarios.reports.plots import Names
 from scenarios.reports.spreadsheet import csv_text
+from scenarios.reports.table import Table
 from scenarios.runs.folder import write_whole
 
 # Not .csv, since a program may take each of those in a run's folder for a log.
 SUFFIXES = (".pdf", ".svg", ".tsv")
 COLUMNS = ("panel", "series", "x_label", "x", "y_label", "y", "y_low", "y_high", "value")
-PLOT_FORMAT_VERSION = 1
+PLOT_FORMAT_VERSION = TABLE_FORMAT_VERSION = 1
 
 Point = tuple[str, float, float, float, float, float]
 """Its series, x, y, the ends of its error bar, and the value that a map's colour shows."""
+
+
+def export_table(table: Table, stem: Path) -> None:
+    """Write it as tab-separated text."""
+    header, *rows = table.values()
+    versioned = [[*header, "format_version"], *([*row, TABLE_FORMAT_VERSION] for row in rows)]
+    write_whole(stem.with_suffix(".tsv"), csv_text(versioned, delimiter="\t"))
 
 
 def export_plot(figure: Figure, stem: Path) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from scenarios.reports.export import SUFFIXES, export_plot
+from scenarios.reports.export import SUFFIXES, export_plot, export_table
 from scenarios.reports.table import Table
 from scenarios.runs.folder import write_whole
 
@@ -25,7 +25,7 @@ class Report:
     def __init__(self, title: str) -> None:
         self._title = title
         self._blocks: list[tuple[str, Any]] = []
-        self._plots: dict[str, Figure] = {}
+        self._plots: dict[str, tuple[Figure, bytes]] = {}
 
     def heading(self, text: str) -> None:
         """Start a section."""
@@ -49,7 +49,7 @@ class Report:
         figure.set_layout_engine("none")  # The other formats need not lay it out again.
         words = re.findall("[a-z0-9]+", re.split("[.,:] ", caption.lower())[0])[:NAME_WORDS]
         stem = f"plot-{len(self._plots) + 1}-{'-'.join(words)}"
-        self._plots[stem] = figure
+        self._plots[stem] = figure, file.getvalue()
         self.picture(file.getvalue(), "image/png", caption, [stem + suffix for suffix in SUFFIXES])
         if copy is not None:
             copy.write_bytes(file.getvalue())
@@ -62,9 +62,13 @@ class Report:
         self._blocks.append(("picture", {"source": source, "caption": caption, "files": files}))
 
     def save(self, folder: Path) -> None:
-        """Write `report.html` and the plots' files, and say where it is."""
-        for stem, figure in self._plots.items():
+        """Write `report.html` and the files of its tables and plots, and say where it is."""
+        tables = (content for kind, content in self._blocks if kind == "table")
+        for number, table in enumerate(tables, start=1):
+            export_table(table, folder / f"table-{number}")
+        for stem, (figure, png) in self._plots.items():
             export_plot(figure, folder / stem)
+            (folder / f"{stem}.png").write_bytes(png)
         layout = (resources.files("scenarios.reports") / "report.html.jinja").read_text("utf-8")
         page = jinja2.Template(layout, autoescape=True, trim_blocks=True)
         write_whole(folder / "report.html", page.render(title=self._title, blocks=self._blocks))

@@ -1,8 +1,10 @@
 """A table of text, shown the same way in the terminal and the report."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 import rich.box
 import rich.table
@@ -10,6 +12,7 @@ from rich.console import Console
 from rich.text import Text
 
 WIDEST_CHARACTERS = 200
+FIGURE = re.compile(r"[-+]?(\d+|\d{1,3}(,\d{3})+)(\.\d+)?")
 
 
 def figure(value: float | None, decimals: int = 2) -> str:
@@ -32,6 +35,10 @@ class Table:
             for index in range(len(self.columns))
         ]
 
+    def values(self) -> list[list[object]]:
+        """The header and the rows for a spreadsheet: figures as numbers, and nothing for a dash."""
+        return [list(self.columns), *([*map(_value, row)] for row in self.rows)]
+
     def print(self) -> None:
         """Show it on standard output."""
         table = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False)
@@ -40,3 +47,9 @@ class Table:
         for row in self.rows:
             table.add_row(*map(Text, row))
         Console(width=None if Console().is_terminal else WIDEST_CHARACTERS).print(table)
+
+
+def _value(cell: str) -> object:
+    if FIGURE.fullmatch(cell):
+        return Decimal(cell.replace(",", ""))  # It keeps its decimals, where a float would not.
+    return "" if cell == "-" else cell

@@ -269,5 +269,5 @@ def test_the_clips_benchmark_counts_only_boxes_in_the_labelled_place(tmp_path, v
     video.rename(tmp_path / "a.mp4")
     lefts = {frame: frame if frame <= 60 else 220 for frame in range(1, 101)}
     (tmp_path / "a.txt").write_text("".join(f"{n},-1,{x},0,64,96,1\n" for n, x in lefts.items()))
-    Clips(clips=tmp_path, detector="marker").run()
+    Clips(clips=tmp_path, detector="marker", out=tmp_path / "run").run()
     assert len(re.findall(r"(following|whole frames) +60\.0", capsys.readouterr().out)) == 2

@@ -14,6 +14,8 @@ from scenarios import (
     moving_base,
     recapture,
 )
+from scenarios.results.parts import PARTS
+from scenarios.results.remake import keep_files
 from scenarios.runs.experiment import WARM_UP_S, Experiment, ExperimentFlags
 from sim.sensing import SENSING, SensingModel, chance_of_seeing
 from sim.twin import Twin
@@ -29,6 +31,7 @@ def results(tmp_path):
         experiment(
             rig=tmp_path / "rig.toml", out=tmp_path / "run", detector="oracle", **flags
         ).run()
+        keep_files(PARTS[experiment.__module__.split(".")[-1]], tmp_path / "run", tmp_path / "kept")
         assert "paper" in (tmp_path / "run/report.html").read_text("utf-8")
         return json.loads((tmp_path / "run/summary.json").read_text())["results"]
 

@@ -5,6 +5,8 @@ import pytest
 
 from perception.camera_motion.matches import carry
 from scenarios.aerial_paths import AerialPaths
+from scenarios.results.parts import PARTS
+from scenarios.results.remake import keep_files
 from scenarios.tracking.scores.ground_paths import GroundPath, length_m
 from sim.aerial.flight import Flight
 
@@ -32,4 +34,4 @@ def test_a_short_flight_with_true_boxes_is_corrected(tmp_path):
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["standing_shrink"] > 0.85
     assert summary["worst_length_error"] < 0.15
-    assert (tmp_path / "report.html").exists()
+    keep_files(PARTS["aerial_paths"], tmp_path, tmp_path / "kept")

@@ -1,0 +1,1 @@
+"""`python -m scenarios.results`: the tables and plots that the docs show."""
