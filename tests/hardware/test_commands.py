@@ -88,7 +88,7 @@ def desk(tmp_path):
 def kept_run(desk):
     """The run's entry in the summary, once its files have been checked."""
     files = {path.name: path.read_text("latin-1") for path in desk.log.parent.iterdir()}
-    kept = {name for name in files if not name.startswith("plot-")}
+    kept = {name for name in files if not name.startswith(("plot-", "table-"))}
     assert kept == {"follow.csv", "report.html", "settings.json", "summary.json"}
     assert "hunter2" not in "".join(files.values())
     (entry,) = json.loads(files["summary.json"])["runs"]
