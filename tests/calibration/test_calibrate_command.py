@@ -54,7 +54,7 @@ def test_writes_the_rig_and_keeps_the_earlier_file(plug_in, small_rig, tmp_path)
     assert (rig.pan.min_deg, rig.pan.max_deg, rig.camera.width_px) == (-20, 25, 320)
     assert (tmp_path / "rig.earlier.toml").read_text() == OWN_FILE
     written = {path.name: path.read_text("latin-1") for path in (tmp_path / "run").iterdir()}
-    kept = {name for name in written if not name.startswith("plot-")}
+    kept = {name for name in written if not name.startswith(("plot-", "table-"))}
     assert kept == {"report.html", "rig.toml", "settings.json", "summary.json"}
     assert not any("hunter2" in text for text in written.values())
 
