@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-# Fewer rows than this are not worth the start of a thread.
+# Fewer rows than this are not worth waking a thread for.
 LEAST_ROWS_PER_THREAD = 1000
 
 
@@ -25,14 +25,27 @@ def allowed_threads() -> int:
     return max(int(limit), 1) if limit.isdecimal() else allowed_cores()
 
 
-def over_rows(kernel: Callable[..., None], rows: int, *arguments: Any) -> None:
+def over_rows(
+    kernel: Callable[..., None], rows: int, *arguments: Any, least: int = LEAST_ROWS_PER_THREAD
+) -> None:
     """Call `kernel(first, end, *arguments)` on stretches of rows. It must release the GIL."""
-    most = rows // LEAST_ROWS_PER_THREAD
+    most = rows // max(least, 1)
     if most < 2 or (threads := min(most, allowed_threads())) < 2:
         return kernel(0, rows, *arguments)
     own, *others = itertools.pairwise(rows * part // threads for part in range(threads + 1))
-    with ThreadPoolExecutor(threads - 1) as pool:
-        running = [pool.submit(kernel, *stretch, *arguments) for stretch in others]
-        kernel(*own, *arguments)
-    for each in running:
-        each.result()
+    handed_out = [(_pool().submit(kernel, *stretch, *arguments), stretch) for stretch in others]
+    kernel(*own, *arguments)
+    for work, stretch in handed_out:
+        if work.cancel():  # On a busy machine, a thread may not even have woken by now.
+            kernel(*stretch, *arguments)
+        else:
+            work.result()
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(allowed_threads())
+
+
+if hasattr(os, "register_at_fork"):  # A forked child has none of its parent's threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)

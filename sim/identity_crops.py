@@ -41,7 +41,7 @@ def identity_crops(rng: np.random.Generator, count: int) -> Iterator[tuple[str, 
 
 def _photograph(cast: Sequence[Target], rng: np.random.Generator) -> list[list[Image]]:
     scene = make_scene(str(rng.choice(list(PLACES))), int(rng.integers(2**62)), any_daylight(rng))
-    renderer = LayeredRenderer(scene, [target.parts() for target in cast], CAMERA)
+    renderer = LayeredRenderer(scene, [target.parts() for target in cast], CAMERA, one_off=True)
     eye_m = np.array([0, 0, rng.uniform(0.6, 3)])
     crops: list[list[Image]] = [[] for _ in cast]
     for index, target in enumerate(cast):
@@ -55,7 +55,6 @@ def _photograph(cast: Sequence[Target], rng: np.random.Generator) -> list[list[I
                 box_px += rng.normal(0, BOX_JITTER, 4) * np.tile(box_px[2:] - box_px[:2], 2)
                 x1, y1, x2, y2 = np.rint(box_px).astype(int).clip(0, CAMERA.width_px - 1)
                 crops[index].append(view.image[y1 : y2 + 1, x1 : x2 + 1].copy())
-    renderer.close()
     return crops
 
 

@@ -78,7 +78,7 @@ def labelled_frames(
     troupes.append(_distractors(set(ranges_m), rng))
     actors = list(itertools.chain(*troupes))
     renderer = LayeredRenderer(
-        scene, [actor.parts for actor in actors], camera, int(rng.integers(2**62))
+        scene, [actor.parts for actor in actors], camera, int(rng.integers(2**62)), one_off=True
     )
     position_m = np.array([0, 0, rng.uniform(0.5, 1.6)])
     for _ in range(count):
@@ -95,7 +95,6 @@ def labelled_frames(
             for actor, on_stage in zip(actors, cast, strict=True)
         ]
         yield _shoot(renderer, view_pose, actors, poses)
-    renderer.close()
 
 
 def repainted(target: Target, rng: np.random.Generator) -> Target:

@@ -129,9 +129,8 @@ class Twin:
         self._camera["latency_ms"] = latency_ms
 
     def close(self) -> None:
-        """Free the PyBullet clients."""
+        """Free the PyBullet client."""
         self.mount.close()
-        self._renderer.close()
 
     def __enter__(self) -> Self:
         return self

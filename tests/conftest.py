@@ -12,6 +12,14 @@ from sim.script import Episode
 from sim.world.motions import LEAD_IN_S, MOTIONS
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_cache(tmp_path_factory):
+    """Keeps the tests out of the user's cache, and it out of them."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture
 def simulate():
     """Plays a motion on the batch engine for a controller that is told the default rig."""

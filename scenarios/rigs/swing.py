@@ -47,10 +47,6 @@ class SwingStage:
         image = self._renderer.render(camera, [subject]).image
         return image, float(off_axis_deg(tuple(offset_m @ camera.rotation)))
 
-    def close(self) -> None:
-        """Free the renderer."""
-        self._renderer.close()
-
     def _bearing(self, time_s: float) -> Floats:
         pan_deg = SWING_DEG * math.sin(2 * math.pi * SWING_HZ * time_s)
         return np.asarray(rotation_matrix(pan_deg, -ABOVE_DEG[self._label]))

@@ -28,7 +28,7 @@ class VirtualRig:
     def __init__(self, rig: Rig, label: str, seed: int) -> None:
         self._rig, self._resources = rig, ExitStack()
         keep = self._resources.enter_context
-        self._stage = keep(closing(SwingStage(label, rig.camera, seed)))
+        self._stage = SwingStage(label, rig.camera, seed)
         self._gimbal = keep(closing(BulletGimbal(rig)))
         # Compiled code loads on its first use, which must not cost frames.
         self._gimbal.send(Command(rig.pan.centre_us, rig.tilt.centre_us), 0.0)

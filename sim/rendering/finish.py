@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from control.arrays import Floats, Image
-from sim.rendering.stage import FAR_M, Drawing, Window
-from sim.rendering.views import Pose
+from sim.rendering.stage import Drawing
+from sim.rendering.views import FAR_M, Pose, Window
 from sim.world.scenes import Scene
 from sim.world.sky import look_up_backdrop
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from control.rig import Camera
 from sim.rendering.finish import Finisher
-from sim.rendering.stage import Stage, Window
-from sim.rendering.views import Pose, View
+from sim.rendering.stage import Stage
+from sim.rendering.views import Pose, View, Window
 from sim.world.meshes import Part
 from sim.world.scenes import Scene
 

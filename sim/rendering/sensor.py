@@ -1,45 +1,78 @@
 """What the sensor adds to an image: smear during the exposure, and noise."""
 
-from typing import cast
+import functools
+import math
 
 import cv2
+import numba
 import numpy as np
 
-from control.arrays import Floats, Image
+from control.arrays import Floats, Image, Ints
 from control.rig import Camera
 
 LONGEST_SMEAR_PX = 60.0
+# So many that the sum of their pixels just fits in 16 bits.
+SMEAR_SAMPLES = 256
 SPARE_NOISE_VALUES = 1 << 18
 
 
-def smear(image: Image, travel_px: Floats) -> Image:
-    """Average the image along the straight path that it travels during the exposure."""
-    length_px = float(np.hypot(*travel_px))
-    if length_px < 1:
-        return image
-    travel_px = travel_px * min(1.0, LONGEST_SMEAR_PX / length_px)
-    samples = int(min(length_px, LONGEST_SMEAR_PX)) * 4
-    offsets_px = np.rint(np.outer((np.arange(samples) + 0.5) / samples - 0.5, travel_px)).astype(
-        int
-    )
-    reach_px = np.abs(offsets_px).max(axis=0)
-    kernel = np.zeros(2 * reach_px[::-1] + 1, np.float32)
-    np.add.at(kernel, tuple((offsets_px + reach_px).T[::-1]), 1 / samples)
-    return cast(Image, cv2.filter2D(image, -1, kernel, borderType=cv2.BORDER_REPLICATE))
+@numba.njit(cache=True)
+def smear_taps(travel_px: Floats) -> Ints:
+    """(taps, 3): steps right and down along a straight path, and the samples that fall on each."""
+    share = min(1.0, LONGEST_SMEAR_PX / max(math.hypot(travel_px[0], travel_px[1]), 1e-9))
+    taps, count = np.zeros((SMEAR_SAMPLES, 3), np.int64), 0
+    for sample in range(SMEAR_SAMPLES):
+        along = share * ((sample + 0.5) / SMEAR_SAMPLES - 0.5)
+        right, down = round(along * travel_px[0]), round(along * travel_px[1])
+        if count == 0 or right != taps[count - 1, 0] or down != taps[count - 1, 1]:
+            taps[count, 0], taps[count, 1] = right, down
+            count += 1
+        taps[count - 1, 2] += 1
+    return taps[:count]
+
+
+@numba.njit(cache=True, nogil=True)
+def smear_rows(first: int, end: int, image: Image, taps: Ints, smeared: Image) -> None:
+    """Average some rows of an image along the taps. Its edges count as going on for ever."""
+    rows, columns, channels = image.shape
+    sums = np.empty(columns * channels, np.uint16)
+    for row in range(first, end):
+        sums[:] = SMEAR_SAMPLES // 2
+        for tap in range(len(taps)):
+            right, weight = taps[tap, 0], np.uint16(taps[tap, 2])
+            line = image[min(max(row + taps[tap, 1], 0), rows - 1)]
+            low, high = min(max(-right, 0), columns), max(min(columns - right, columns), 0)
+            inside, shifted = sums[low * channels : high * channels], line[low + right :].ravel()
+            for at in range(len(inside)):
+                inside[at] += np.uint16(weight * np.uint16(shifted[at]))
+            for at in range(low * channels):
+                sums[at] += weight * line[0, at % channels]
+            for at in range(high * channels, len(sums)):
+                sums[at] += weight * line[-1, at % channels]
+        averages = smeared[row].ravel()
+        for at in range(len(sums)):
+            averages[at] = sums[at] // SMEAR_SAMPLES
 
 
 class SensorNoise:
-    """Gaussian noise. Each frame reads one stored field from a new place, which is 20 times
+    """Gaussian noise. Each frame reads one stored field from a new place, which is 50 times
     cheaper than drawing fresh values."""
 
     def __init__(self, camera: Camera, seed: int) -> None:
         self._rng = np.random.default_rng(seed)
         count = camera.width_px * camera.height_px * 3 + SPARE_NOISE_VALUES
-        levels = camera.noise_levels * self._rng.standard_normal(count, np.float32)
-        self._field = (np.rint(levels).clip(-128, 127) + 128).astype(np.uint8)
+        self._fields = _noise_fields(count, camera.noise_levels)
 
     def add(self, image: Image) -> Image:
-        """The image with noise."""
+        """Add noise to the image itself, and return it."""
         start = self._rng.integers(SPARE_NOISE_VALUES)
-        noise = self._field[start : start + image.size].reshape(image.shape)
-        return cast(Image, cv2.addWeighted(image, 1, noise, 1, -128))
+        rises, falls = self._fields[:, start : start + image.size].reshape(2, *image.shape)
+        cv2.subtract(cv2.add(image, rises, image), falls, image)
+        return image
+
+
+@functools.lru_cache(maxsize=1)
+def _noise_fields(count: int, noise_levels: float) -> Image:
+    """The positive values and the negative ones apart, since OpenCV is fastest on plain bytes."""
+    levels = np.rint(noise_levels * np.random.default_rng(0).standard_normal(count, np.float32))
+    return np.array([(sign * levels).clip(0, 255).astype(np.uint8) for sign in (1, -1)])

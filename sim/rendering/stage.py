@@ -12,12 +12,11 @@ from scipy.spatial.transform import Rotation
 
 from control.arrays import Floats, Image, Ints
 from sim.bullet import BulletClient
-from sim.rendering.views import Pose
+from sim.rendering.views import FAR_M, NEAR_M, Pose, Window
 from sim.world.light import Light
 from sim.world.meshes import Material, Part
 from sim.world.textures import TEXTURES
 
-NEAR_M, FAR_M = 0.1, 400.0
 # PyBullet on macOS takes at most 8,192 vertices in a shape.
 TRIANGLES_PER_SHAPE = 2700
 OUT_OF_SIGHT_M = (0.0, 0.0, -10 * FAR_M)
@@ -25,24 +24,6 @@ OUT_OF_SIGHT_M = (0.0, 0.0, -10 * FAR_M)
 EYE_NUDGE_M = (0.000113, 0.000127, 0.000139)
 # OpenGL's camera has x right, y up and z backward.
 OPENGL_FROM_CAMERA = np.array([[0, -1, 0], [0, 0, 1], [-1, 0, 0]])
-
-
-class Window(NamedTuple):
-    """A grid of pixels on the plane one unit ahead of a camera, measured right and down."""
-
-    left: float
-    top: float
-    pitch: float
-    columns: int
-    rows: int
-
-    def ray_parts(self) -> tuple[Floats, Floats]:
-        """The leftward and upward parts of the ray through each pixel's centre."""
-        left = -self.left - (np.arange(self.columns) + 0.5) * self.pitch
-        up = -self.top - (np.arange(self.rows) + 0.5) * self.pitch
-        grid = np.empty((2, self.rows, self.columns), np.float32)
-        grid[0], grid[1] = left, up[:, None]
-        return grid[0], grid[1]
 
 
 class Drawing(NamedTuple):

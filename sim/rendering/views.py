@@ -1,10 +1,31 @@
 """What goes into a renderer and what comes out."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from control.arrays import Floats, Image
+
+NEAR_M, FAR_M = 0.1, 400.0
+
+
+class Window(NamedTuple):
+    """A grid of pixels on the plane one unit ahead of a camera, measured right and down."""
+
+    left: float
+    top: float
+    pitch: float
+    columns: int
+    rows: int
+
+    def ray_parts(self) -> tuple[Floats, Floats]:
+        """The leftward and upward parts of the ray through each pixel's centre."""
+        left = -self.left - (np.arange(self.columns) + 0.5) * self.pitch
+        up = -self.top - (np.arange(self.rows) + 0.5) * self.pitch
+        grid = np.empty((2, self.rows, self.columns), np.float32)
+        grid[0], grid[1] = left, up[:, None]
+        return grid[0], grid[1]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The twin that `python -m scenarios.real_time` serves."""
 
 import itertools
-from contextlib import closing
 
 import numpy as np
 import pytest
@@ -17,9 +16,9 @@ RIG = Rig.parse({"camera": {"width_px": 320, "height_px": 240}, "tilt": {"revers
 
 
 def test_the_marker_is_drawn_where_the_truth_says():
-    with closing(SwingStage("marker", RIG.camera, seed=0)) as stage:
-        # A quarter of a swing puts it 20° to the left, which is 10° right of this view.
-        image, error_deg = stage.expose(1.25, np.array([30.0, 0.0]), np.zeros(2))
+    stage = SwingStage("marker", RIG.camera, seed=0)
+    # A quarter of a swing puts it 20° to the left, which is 10° right of this view.
+    image, error_deg = stage.expose(1.25, np.array([30.0, 0.0]), np.zeros(2))
     (box_px,) = make_detector("marker").detect(image).boxes_px
     assert error_deg == pytest.approx(10)
     assert (box_px[:2] + box_px[2:]) / 2 == pytest.approx((160 + 97.7 / 2, 120), abs=0.5)

@@ -5,10 +5,13 @@ import pytest
 from control.errors import InputError
 from control.geometry import ray_to_pixel, rotation_matrix
 from control.rig import Camera
+from sim.rendering import still_world
 from sim.rendering.layered import LayeredRenderer
+from sim.rendering.pixels import packed, sample_row
 from sim.rendering.reference import ReferenceRenderer
-from sim.rendering.stage import Stage, Window
-from sim.rendering.views import Pose
+from sim.rendering.sensor import smear_rows, smear_taps
+from sim.rendering.stage import Stage
+from sim.rendering.views import Pose, Window
 from sim.world.light import LIGHTS
 from sim.world.meshes import Material, box, corners_m
 from sim.world.scenes import Scene, make_scene, shared_scene
@@ -164,3 +167,64 @@ def test_a_pybullet_without_numpy_gives_the_same_arrays():
     assert all(
         np.array_equal(*pair) for pair in zip(stage.draw(looking(), window), expected, strict=True)
     )
+
+
+def test_a_body_half_behind_another_is_half_shown():
+    view = LayeredRenderer(shared_scene("blank"), [CUBE, CUBE], small()).render(
+        looking(), [at(2, 0.1, 0.6), at(4, 0, 0.6)]
+    )
+    assert view.shown_fractions == pytest.approx([1, 0.5], abs=0.03)
+
+
+def test_bodies_have_the_pixels_that_pybullet_draws_even_round_the_camera():
+    rng, camera, scene = np.random.default_rng(0), small(), shared_scene("blank", "dusk")
+    bodies = [target.parts() for target in TARGETS.values()]
+    layered, full = (kind(scene, bodies, camera) for kind in (LayeredRenderer, ReferenceRenderer))
+    for _ in range(12):
+        places_m = rng.uniform((0.45, -0.8, 0.2), (2, 0.8, 1), (len(bodies), 3))
+        poses = [at(*place_m, yaw_deg=rng.uniform(0, 360)) for place_m in places_m]
+        ours, theirs = (each.render(looking(), poses).image for each in (layered, full))
+        assert (cv2.absdiff(ours, theirs).max(axis=2) > 3).mean() < 0.02
+
+
+def test_bilinear_samples_are_opencvs():
+    rng = np.random.default_rng(0)
+    source = rng.integers(0, 256, (50, 70, 4), np.uint8)
+    columns_px, rows_px = (rng.uniform(0, side, 999).astype(np.float32) for side in (69, 49))
+    ours = np.empty((999, 4), np.uint8)
+    sample_row(packed(source), columns_px, rows_px, packed(ours))
+    theirs = cv2.remap(source, columns_px[None], rows_px[None], cv2.INTER_LINEAR)[0]
+    assert np.abs(ours.astype(int) - theirs).max() <= 2
+
+
+@pytest.mark.parametrize("travel_px", [(0.4, 0), (5, -3), (-200, 10), (3, 47)])
+def test_a_smear_is_opencvs_filter_even_when_longer_than_the_image(travel_px):
+    image = np.random.default_rng(0).integers(0, 256, (17, 23, 3), np.uint8)
+    taps, ours, kernel = smear_taps(np.array(travel_px, float)), image * 0, np.zeros((61, 61))
+    smear_rows(0, len(image), image, taps, ours)
+    kernel[30 + taps[:, 1], 30 + taps[:, 0]] = taps[:, 2] / 256
+    theirs = cv2.filter2D(image, -1, kernel, borderType=cv2.BORDER_REPLICATE)
+    assert cv2.absdiff(ours, theirs).max() <= 1
+
+
+def test_a_kept_world_is_read_back_and_a_damaged_one_is_drawn_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    drawn, draw = [], still_world._drawn
+    monkeypatch.setattr(still_world, "_drawn", lambda *given: drawn.append(1) or draw(*given))
+
+    def picture(colour):
+        wall = box((0.1, 1, 1), (2, 0, 0.6), Material(colour))
+        scene = Scene((), [wall], shared_scene("blank").backdrop, LIGHTS["day"], 0)
+        return LayeredRenderer(scene, [], small(hfov_deg=120)).render(looking(), []).image
+
+    red = picture((1, 0, 0))
+    assert np.array_equal(picture((1, 0, 0)), red) and len(drawn) == 1
+    (path,) = tmp_path.rglob("*.npz")
+    whole = path.read_bytes()
+    for damaged in (b"", whole[:9000], whole[:9000] + b"spoilt" + whole[9006:]):
+        path.write_bytes(damaged)
+        assert np.array_equal(picture((1, 0, 0)), red)
+    assert len(drawn) == 4
+    monkeypatch.setattr(still_world, "MOST_KEPT_MB", 1.5 * len(whole) / 1e6)
+    assert not np.array_equal(picture((0, 1, 0)), red)
+    assert len(list(tmp_path.rglob("*.npz"))) == 1 and not path.exists()

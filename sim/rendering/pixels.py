@@ -1,0 +1,64 @@
+"""Compiled steps on RGBA pixels packed into 32 bits, in forms that the compiler vectorises.
+
+numba widens every integer result to 64 bits, which would halve the pixels in a vector. Hence the
+casts.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+from numpy import uint32, uint64
+
+from control.arrays import Floats, Image
+
+Packed = np.typing.NDArray[uint32]
+"""One number for each pixel, with red in its lowest byte."""
+
+
+def packed(rgba: Image) -> Packed:
+    """The same memory, with a pixel's four bytes as one number."""
+    return rgba.view(uint32)[..., 0]
+
+
+@numba.njit(cache=True, fastmath=True)
+def sample_row(source: Packed, columns_px: Floats, rows_px: Floats, row: Packed) -> None:
+    """Fill a row with bilinear samples. Each place must have a pixel to its right and below.
+
+    It takes two thirds of the time of `cv2.remap`, and needs no map of the whole frame.
+    """
+    count, width, pixels = len(row), uint32(source.shape[1]), source.ravel()
+    spare, eight, one = np.empty((5, 2 * count), uint32), uint32(8), uint64(1)
+    starts, across, down, upper, lower = spare[0], spare[1], spare[2], spare[3], spare[4]
+    for at in range(count):
+        x = uint32(np.int32(columns_px[at] * np.float32(256)))
+        y = uint32(np.int32(rows_px[at] * np.float32(256)))
+        starts[at] = uint32(uint32(y >> eight) * width) + uint32(x >> eight)
+        across[at], down[at] = x & uint32(255), y & uint32(255)
+    # The scattered reads have a loop of their own, since they cannot be vectorised.
+    for at in range(count):
+        above, below = uint64(starts[at]), uint64(starts[at]) + uint64(width)
+        corners = pixels[above], pixels[above + one], pixels[below], pixels[below + one]
+        upper[2 * at], upper[2 * at + 1], lower[2 * at], lower[2 * at + 1] = corners
+    for at in range(count):
+        row[at] = _mixed(
+            _mixed(upper[2 * at], upper[2 * at + 1], across[at]),
+            _mixed(lower[2 * at], lower[2 * at + 1], across[at]),
+            down[at],
+        )
+
+
+@numba.njit(forceinline=True, fastmath=True, error_model="numpy")
+def _mixed(first: Any, second: Any, share: Any) -> Any:
+    """`share` 256ths of the way from one pixel to another, two channels to a multiplication."""
+    eight = uint32(8)
+    even = _mixed_pair(first, second, share)
+    odd = _mixed_pair(uint32(first >> eight), uint32(second >> eight), share)
+    return uint32((uint32(even >> eight) & uint32(0x00FF00FF)) | (odd & uint32(0xFF00FF00)))
+
+
+@numba.njit(forceinline=True, fastmath=True, error_model="numpy")
+def _mixed_pair(first: Any, second: Any, share: Any) -> Any:
+    start, end = uint32(first & uint32(0x00FF00FF)), uint32(second & uint32(0x00FF00FF))
+    step = uint32(uint32(end - start) * share)
+    return uint32(step + uint32(start << uint32(8)) + uint32(0x00800080))
