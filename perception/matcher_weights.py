@@ -1,22 +1,21 @@
 """Opens the weights of the identity networks and of SuperPoint."""
 
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
 from control.errors import unknown_name
 from control.files.onnx_model import open_onnx
 from control.threads import allowed_threads
+from perception.weights import shipped_or_path
 
 MATCHER_FORMAT_VERSION = 1
-SHIPPED_FOLDER = Path(__file__).parent / "weights"
 
 
 def open_matcher(kind: str, name: str, shipped: Collection[str], key: str) -> tuple[Any, float]:
     """An inference session for a shipped name or a file, and the number stored under `key`."""
     if name not in shipped and not name.lower().endswith(".onnx"):
         raise unknown_name(kind, name, [*shipped, "FILE.onnx"])
-    path = SHIPPED_FOLDER / f"{name}.onnx" if name in shipped else Path(name)
+    path = shipped_or_path(name, shipped)
     what = f"a file of {kind} weights written by `pantilt train-matcher`"
     session, (value,) = open_onnx(path, what, MATCHER_FORMAT_VERSION, (key,), allowed_threads())
     return session, float(value)

@@ -14,7 +14,6 @@ from control.arrays import Flags, Floats
 from control.errors import InputError
 from control.files.text_file import read_text
 
-DELIMITERS = (",", ";", "\t")
 # A spreadsheet's #N/A or #DIV/0! is no comment.
 COMMENT = re.compile(r"#(?![A-Z][A-Z/0]+[!?]?$)")
 # 1,500 and 1.500 may each be one and a half, or fifteen hundred.
@@ -34,7 +33,7 @@ class NumberTable:
 
     path: Path
     header: list[str]
-    """In lower case, with `Angle (°)` as `angle_deg`. Empty if the file has none."""
+    """Its `column_names`. Empty if the file has none."""
     rows: Rows
     delimiter: str
 
@@ -85,8 +84,14 @@ def read_table(path: Path, known_names: Collection[str], largest_mb: int) -> Num
 def _delimiter(lines: list[str]) -> str:
     """The one that a row of numbers in the middle has."""
     lines = [line for line in lines if any(map(str.isdigit, line))] or lines or [""]
+    return delimiter_of(lines[len(lines) // 2])
+
+
+def delimiter_of(line: str, least: int = 1) -> str:
+    """What separates the line's cells. A tab or a semicolon counts if it has `least` of them."""
     # A comma comes last, since beside another delimiter it is a decimal comma.
-    return next((mark for mark in reversed(DELIMITERS) if mark in lines[len(lines) // 2]), " ")
+    marks = (mark for mark in "\t;" if line.count(mark) >= least)
+    return next(marks, "," if "," in line else " ")
 
 
 def _split(lines: list[str], delimiter: str, path: Path) -> Rows:
@@ -100,14 +105,17 @@ def _split(lines: list[str], delimiter: str, path: Path) -> Rows:
 
 
 def column_names(cells: list[str]) -> list[str]:
+    """In lower case, with `Angle (°)` as `angle_deg`."""
     return ["_".join(re.findall(r"[^\W_]+", cell.lower().translate(SPELLINGS))) for cell in cells]
 
 
 def is_data(cells: list[str]) -> bool:
+    """Whether a row holds numbers, and is no title or header."""
     return sum(math.isfinite(parse_number(cell)) for cell in cells) >= 2
 
 
 def parse_number(cell: str) -> float:
+    """With a decimal point or comma, or as a word such as `on`. Anything else is NaN."""
     try:
         return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:

@@ -10,19 +10,10 @@ from control.rig import Camera, TiltAxis
 from hardware.calibration.angles import turns
 from hardware.calibration.probing.bench import PULSE_PERIOD_S
 from hardware.calibration.probing.steps import Recording
-from hardware.calibration.servo.fit import fit_servo
+from hardware.calibration.servo.fit import STEP_KEYS, fit_servo
 from hardware.calibration.servo.log import ServoLog, rms
 from hardware.calibration.servo.model import ServoModel
 
-FITTED_KEYS = (
-    "speed_deg_s",
-    "inertia_kg_m2",
-    "kp_nm_rad",
-    "ki_nm_rad_s",
-    "kd_nm_s_rad",
-    "backlash_deg",
-    "dead_band_us",
-)
 ANGLE_NOISE_DEG = 0.3
 # One for each refinement. Fast frames alone show where a step starts, so they count in full
 # until the delay has settled.
@@ -69,7 +60,7 @@ def fit_response(recording: Recording, camera: Camera, axis: TiltAxis, lag_s: fl
     )
     shears_deg = np.sign(slope) * turn.shears_deg
     model = ServoModel(axis, max(lag_s - SERVO_LAG_GUESS_S, 0.0), abs(slope))
-    free = (*FITTED_KEYS, "delay_s", "scale", "offset")
+    free = (*STEP_KEYS, "delay_s", "scale", "offset")
     model = fit_servo([log], model, free, robust=True)
     for noise_s in TIMING_NOISES_S:
         rates_deg_s = _rates_deg_s(model, log)

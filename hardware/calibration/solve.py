@@ -13,8 +13,9 @@ from hardware.calibration.errors import CalibrationError
 from hardware.calibration.lens import from_motion
 from hardware.calibration.limits import Limit, choose_limit, own_limit
 from hardware.calibration.probing.bench import AXIS_NAMES
-from hardware.calibration.response import FITTED_KEYS, Response, fit_response
+from hardware.calibration.response import Response, fit_response
 from hardware.calibration.servo.figures import rig_file_values, rounded
+from hardware.calibration.servo.fit import STEP_KEYS
 from hardware.calibration.servo.model import free_axis
 from hardware.calibration.survey import FURTHEST_DEG, Survey
 from hardware.calibration.wiring import offset_us, rewired
@@ -153,7 +154,7 @@ def _servo_values(brief: Brief, name: str, response: Response) -> dict[str, floa
     model = response.model
     if brief.known == "travel" and name == "pan":
         model = dataclasses.replace(model, scale=brief.pan_scale)
-    return rig_file_values(model, FITTED_KEYS)
+    return rig_file_values(model, STEP_KEYS)
 
 
 def _limits(survey: Survey, brief: Brief, name: str, travel_deg: float) -> dict[int, Limit]:

@@ -10,15 +10,15 @@ from control.files.onnx_model import check_version, open_session
 from control.threads import allowed_threads
 from perception.detectors.card import WEIGHTS_FORMAT_VERSION, Card
 from perception.detectors.trained import Forward
+from perception.weights import shipped_or_path
 
-FOLDER = Path(__file__).parents[1] / "weights"
 SHIPPED = ("ca-yolo", "ava-prb", "cradle-accuracy", "cradle-speed")
 WHAT = "an ONNX file written by `pantilt train`"
 
 
 def weights_path(name: str) -> Path:
-    """The file of a shipped name. Anything else is a path already."""
-    return FOLDER / f"{name}.onnx" if name in SHIPPED else Path(name)
+    """The file of a shipped detector, or of a path."""
+    return shipped_or_path(name, SHIPPED)
 
 
 def open_weights(path: Path) -> tuple[Forward, Card]:

@@ -1,12 +1,11 @@
 """A trained network as a LiteRT file for phones, as in the cradle paper."""
 
-import contextlib
 import importlib.util
+import io
 import json
-import os
-import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import torch
@@ -16,6 +15,7 @@ from control.arrays import Floats
 from control.errors import InputError
 from perception.detectors.card import Card
 from perception.networks.catalogue import DecodedNetwork
+from perception.quiet import silent_standard_error
 
 FORMAT_VERSION = 1
 # No extra can hold the converter: it pins an older typing-extensions than tyro allows.
@@ -39,7 +39,12 @@ def export_litert(network: nn.Module, card: Card, path: Path, images: Floats) ->
     if importlib.util.find_spec("litert_torch") is None:
         raise InputError(f"this needs LiteRT's converter; run: {INSTALL}")
     bitmaps = images.transpose(0, 2, 3, 1).copy()
-    with _quietly():
+    # The converter narrates its passes, partly from C++, and calls a mere notice an error.
+    with (
+        silent_standard_error(),
+        redirect_stdout(io.StringIO()),
+        warnings.catch_warnings(action="ignore"),
+    ):
         import litert_torch
 
         example = {"images": torch.from_numpy(bitmaps)}
@@ -48,18 +53,3 @@ def export_litert(network: nn.Module, card: Card, path: Path, images: Floats) ->
     about = {"format_version": FORMAT_VERSION, **card.model_dump(mode="json")}
     Path(f"{path}.json").write_text(json.dumps(about, indent=2) + "\n", "utf-8")
     return outputs["boxes"], outputs["scores"]
-
-
-@contextlib.contextmanager
-def _quietly() -> Iterator[None]:
-    """The converter narrates its passes, partly from C++, and calls a mere notice an error."""
-    sys.stderr.flush()
-    standard_error = os.dup(2)
-    with Path(os.devnull).open("w") as sink:
-        os.dup2(sink.fileno(), 2)
-        try:
-            with contextlib.redirect_stdout(sink), warnings.catch_warnings(action="ignore"):
-                yield
-        finally:
-            os.dup2(standard_error, 2)
-            os.close(standard_error)

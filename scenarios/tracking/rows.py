@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from control.errors import InputError
-from control.files.number_table import COMMENT, DELIMITERS, column_names, is_data, parse_number
+from control.files.number_table import COMMENT, column_names, delimiter_of, is_data, parse_number
 
 MOST_FRAMES = 3_000_000
 LONGEST_LINE, MOST_TITLE_LINES = 10_000, 50
+LEAST_CELLS = 5
 
 
 class Row(NamedTuple):
@@ -53,7 +54,7 @@ def stream_rows(path: Path) -> Iterator[Row]:
         if not any(cells) or (COMMENT.match(cells[0]) and (started or len(cells) == 1)):
             continue
         # A title may hold a date, but no row of data is that short.
-        if is_data(cells) and (started or sum(map(bool, cells)) > 4):
+        if is_data(cells) and (started or sum(map(bool, cells)) >= LEAST_CELLS):
             started = True
             yield Row(path, line, cells, header)
         elif not started and line <= MOST_TITLE_LINES and not is_data(cells):
@@ -66,9 +67,7 @@ def _cells(path: Path) -> Iterator[tuple[int, list[str]]]:
     try:
         with path.open(encoding="utf-8-sig") as file:
             for line, text in enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), start=1):
-                # A comma comes last, since beside another delimiter it is a decimal comma.
-                marks = (mark for mark in reversed(DELIMITERS) if text.count(mark) > 3)
-                delimiter = next(marks, "," if "," in text else " ")
+                delimiter = delimiter_of(text, least=LEAST_CELLS - 1)
                 text = text.strip(" \n")
                 (cells,) = csv.reader([text], delimiter=delimiter, skipinitialspace=True)
                 yield line, [cell.strip() for cell in cells]

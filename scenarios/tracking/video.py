@@ -2,7 +2,6 @@
 
 import colorsys
 import io
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import cast
@@ -13,6 +12,7 @@ import PIL.Image
 
 from control.arrays import Floats, Image
 from control.errors import InputError
+from perception.quiet import silent_standard_error
 from perception.tracking.track import Track
 
 LONGEST_SIDE_PX = 1280
@@ -70,12 +70,8 @@ class WebmWriter:
         options = [cv2.VIDEOWRITER_PROP_RAW_VIDEO, 1, cv2.VIDEOWRITER_PROP_KEY_INTERVAL, 1]
         name, codec = str(self._path.absolute()), cv2.VideoWriter.fourcc(*"VP80")
         # OpenCV's C code complains that WebM has no use for the codec's tag, and then goes on.
-        with Path(os.devnull).open("wb") as nowhere, os.fdopen(os.dup(2), "wb") as errors:
-            os.dup2(nowhere.fileno(), 2)
-            try:
-                writer = cv2.VideoWriter(name, cv2.CAP_FFMPEG, codec, self._fps, size_px, options)
-            finally:
-                os.dup2(errors.fileno(), 2)
+        with silent_standard_error():
+            writer = cv2.VideoWriter(name, cv2.CAP_FFMPEG, codec, self._fps, size_px, options)
         if not writer.isOpened():
             raise InputError(f"cannot write {self._path}; pass --no-video to do without it")
         return writer

@@ -8,7 +8,7 @@ import numpy as np
 from control.arrays import Floats, Image
 from control.errors import InputError
 from hardware.calibration.lens.intrinsics import Intrinsics
-from perception.images import IMAGE_SUFFIXES, read_image
+from perception.images import images_in, read_image
 
 FEWEST_PHOTOS, MOST_PHOTOS = 4, 200
 SEARCH_WIDTH_PX = 1000
@@ -24,11 +24,7 @@ def calibrate_from_photos(folder: Path, corners: tuple[int, int]) -> Intrinsics:
         raise InputError(f"a chessboard has 3 to 100 inner corners a side, not {corners}")
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder of chessboard photos")
-    paths = [
-        path
-        for path in sorted(folder.iterdir())
-        if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
-    ]
+    paths = images_in(folder)
     if len(paths) > MOST_PHOTOS:
         raise InputError(f"{folder} holds over {MOST_PHOTOS} photos; 10 to 20 are enough")
     views, sizes_px = [], set()

@@ -17,6 +17,16 @@ from control.rig import TiltAxis
 from hardware.calibration.servo.log import ServoLog
 from hardware.calibration.servo.model import ServoModel
 
+STEP_KEYS = (
+    "speed_deg_s",
+    "inertia_kg_m2",
+    "kp_nm_rad",
+    "ki_nm_rad_s",
+    "kd_nm_s_rad",
+    "backlash_deg",
+    "dead_band_us",
+)
+"""The rig keys that shape a servo's answer to a step, which every fit leaves free."""
 MOST_EVALUATIONS = 40
 # Friction and backlash put corners in the cost, which a tiny difference would not see past.
 DIFFERENCE_SPREADS = 0.005

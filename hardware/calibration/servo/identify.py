@@ -10,22 +10,12 @@ from scipy.optimize import minimize_scalar
 from control.arrays import Floats
 from control.errors import InputError
 from control.rig import TiltAxis
-from hardware.calibration.servo.fit import fit_servo, weighted_errors
+from hardware.calibration.servo.fit import STEP_KEYS, fit_servo, weighted_errors
 from hardware.calibration.servo.log import LONGEST_LOG_S, ServoLog, rms
 from hardware.calibration.servo.model import ServoModel
 
 DELAYS_S = np.arange(-0.05, 1.0, 0.005)
-FITTED_KEYS = (
-    "speed_deg_s",
-    "inertia_kg_m2",
-    "kp_nm_rad",
-    "ki_nm_rad_s",
-    "kd_nm_s_rad",
-    "damping_nm_s_rad",
-    "friction_nm",
-    "backlash_deg",
-    "dead_band_us",
-)
+FITTED_KEYS = (*STEP_KEYS, "damping_nm_s_rad", "friction_nm")
 # The likely error of a fit, as a share of the readings' spread. It sets the pull of the preset.
 LIKELY_ERROR_SHARE = 0.005
 # A free swing tells of gravity and inertia, but the law is for a servo under torque.

@@ -44,12 +44,11 @@ class ServoModel:
         steps = math.ceil((log.seconds - min(self.delay_s, 0)) / PHYSICS_STEP_S) + 1
         goals_deg = self.scale * log.command_deg
         start_deg = log.readings[0] - self.offset if log.kind == "angle" else goals_deg[0]
-        # `integrate` steps a pair of servos, so the same axis stands for both.
-        driven = RigBatch([_ANY_RIG.model_copy(update={"tilt": self.axis})]).axes[0, [1, 1]]
+        driven = RigBatch([_ANY_RIG.model_copy(update={"tilt": self.axis})]).axes[0, [1]]
         released = driven.copy()
         for name in MOTOR_TERMS:
             released[name] = 0
-        servos = np.zeros(2, SERVO)
+        servos = np.zeros(1, SERVO)
         servos["shaft_rad"] = servos["camera_rad"] = math.radians(start_deg - self.level_deg)
         path_rad = _replay(
             driven,
@@ -82,6 +81,6 @@ def _replay(
         while command + 1 < len(goals_rad) and command_steps[command + 1] <= step + 0.5:
             command += 1
         path_rad[step] = servos[0].camera_rad
-        servos[0].goal_rad = servos[1].goal_rad = goals_rad[command]
+        servos[0].goal_rad = goals_rad[command]
         integrate(driven if powered[command] else released, servos, 1)
     return np.interp(reading_steps, np.arange(steps), path_rad)
