@@ -16,7 +16,7 @@ from perception.eye.identity import IdentityKeeper
 from perception.eye.selection import Selection, box_in_frame
 from perception.eye.subject import SubjectChooser
 from perception.eye.vigil import Vigil
-from perception.tracking.appearance import load_appearance
+from perception.tracking.appearance import Appearance, load_appearance
 
 # A subject held only weakly may be clutter, so the whole frame gets a say now and then.
 DOUBTFUL_CONFIDENCE = 0.6
@@ -38,7 +38,7 @@ class Eye:
         detector: Detector,
         rig: Rig,
         labels: Collection[str] = (),
-        appearance: str = "plainnet",
+        appearance: str | Appearance | None = "plainnet",
     ) -> None:
         self._detector, self._rig, self._labels = detector, rig, labels
         self._size_px = (rig.camera.width_px, rig.camera.height_px)

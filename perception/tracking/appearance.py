@@ -66,6 +66,8 @@ class Appearance:
         return look.features
 
 
-def load_appearance(name: str) -> Appearance | None:
-    """The network of that name, or None for `none`."""
+def load_appearance(name: str | Appearance | None) -> Appearance | None:
+    """The network of that name, or None for `none`. One that is loaded passes through."""
+    if not isinstance(name, str):
+        return name
     return None if name == "none" else Appearance(name)

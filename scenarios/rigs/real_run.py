@@ -8,19 +8,16 @@ from typing import TYPE_CHECKING
 
 from control.controllers.registry import ControllerKind, make_controller
 from control.errors import InputError, look_up
-from control.guard import Guard, MountError
+from control.guard import MountError
 from control.loop import Step, follow
 from control.messages import Observation
 from control.rig import Rig
-from hardware.cameras import LiveCamera, open_camera
-from hardware.errors import DeviceError
-from hardware.mounts import BOARDS, SerialMount, open_mount
-from hardware.safe_rig import fit_camera, load_safe_rig
-from perception.detections import Detector
+from hardware.mounts import BOARDS
+from hardware.safe_rig import load_safe_rig
 from perception.detectors import real_camera_detector
 from perception.eye import Eye
-from perception.eye.selection import box_in_frame
 from perception.tracking.appearance import load_appearance
+from scenarios.rigs.real_devices import Devices, open_devices
 from scenarios.rigs.real_record import RealRecord
 from scenarios.rigs.stop_signals import StopSignals
 from scenarios.runs.folder import check_unclaimed, claim_folder
@@ -36,22 +33,17 @@ def follow_for_real(flags: "Follow") -> None:
     look_up("protocol", flags.protocol, BOARDS)
     ControllerKind(flags.controller)
     detector = real_camera_detector(flags.detector, flags.labels)
-    load_appearance(flags.appearance)
+    appearance = load_appearance(flags.appearance)
     check_unclaimed(flags.out)
     print(_describe_rig(flags.rig, rig), flush=True)
 
-    with StopSignals() as stop, open_camera(flags.camera, rig.camera) as camera:
-        fit_camera(rig, flags.rig, camera.name, camera.size_px, rig.camera.fps)
-        if flags.box:
-            box_in_frame(flags.box, camera.size_px)
-        with open_mount(flags.protocol, flags.port, rig, flags.baud) as mount:
-            # The camera's rate is known by now, since the soft start took a second.
-            fps = camera.fps or rig.camera.fps
-            rig = fit_camera(rig, flags.rig, camera.name, camera.size_px, fps)
+    with StopSignals() as stop:
+        with open_devices(flags, rig, flags.rig, flags.box) as devices:
+            rig, camera, mount = devices
             print(f"Camera: {camera.name}, {_describe_camera(rig)}")
             identity = mount.identity or "no answer, which this kind of board need not give"
             print(f"Board: {flags.port}, {identity}", flush=True)
-            steps = _steps(flags, rig, camera, detector, mount)
+            steps = _steps(flags, devices, Eye(detector, rig, appearance=appearance))
             stop.defer()
             camera.dropped_frames = 0  # Nobody was reading until now.
             folder = claim_folder(flags.out, "follow", flags, rig)
@@ -61,36 +53,26 @@ def follow_for_real(flags: "Follow") -> None:
                     record.add(step)
                     if record.seconds >= (flags.seconds or math.inf):
                         break
-            if isinstance(stop.fault, MountError):  # It may be pressing on its bracket.
-                with suppress(DeviceError):
-                    mount.park()
-        camera.close()
+            if isinstance(stop.fault, MountError):
+                devices.park()  # It may be pressing on its bracket.
         counters = {"dropped_frames": camera.dropped_frames, **mount.board.counters()}
         record.write_results(stop.cause or "the end of the run", counters)
     if stop.fault:
         raise stop.fault
 
 
-def _steps(
-    flags: "Follow", rig: Rig, camera: LiveCamera, detector: Detector, mount: SerialMount
-) -> Iterator[Step]:
+def _steps(flags: "Follow", devices: Devices, eye: Eye) -> Iterator[Step]:
+    rig, camera, mount = devices
     if ControllerKind(flags.controller).user_class is None:
         # A first step loads or compiles code, which must not hold up a real one.
         print("Loading the controller, which takes longer the first time", flush=True)
         make_controller(flags.controller, rig).step(Observation(0.0, (1.0, 1.0)))
-    names = f"the mount on {flags.port}", f"camera {camera.name}"
-    eye = Eye(detector, rig, appearance=flags.appearance)
     if flags.box:
         eye.select_box(flags.box)
     if flags.identity:
         eye.select_identity(flags.identity)
-    return follow(
-        camera,
-        eye,
-        make_controller(flags.controller, rig),
-        mount,
-        Guard(rig, *names) if flags.guard else None,
-    )
+    guard = devices.guard() if flags.guard else None
+    return follow(camera, eye, make_controller(flags.controller, rig), mount, guard)
 
 
 def _describe_rig(path: Path | None, rig: Rig) -> str:

@@ -1,7 +1,7 @@
 """A real camera and mount behind the live view."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,15 +10,13 @@ from control.errors import InputError, look_up
 from control.geometry import pixel_to_ray, rotation_matrix
 from control.guard import Guard
 from control.loop import FrameSource, Mount, Step
-from control.rig import Rig
 from control.rig_batch import RigBatch
-from hardware.cameras import LiveCamera, open_camera
-from hardware.errors import DeviceError
-from hardware.mounts import BOARDS, SerialMount, open_mount
-from hardware.safe_rig import fit_camera, load_safe_rig
+from hardware.mounts import BOARDS
+from hardware.safe_rig import load_safe_rig
 from perception.detections import Detector
 from perception.detectors import make_detector, real_camera_detector
 from perception.eye import Eye
+from scenarios.rigs.real_devices import Devices, open_devices
 from scenarios.runs.log import step_columns
 from scenarios.view.stage import box_error_deg
 
@@ -32,22 +30,13 @@ DRAWN_RANGE_M = 4.0
 class RealStage:
     """Its error is the followed box's, and its 3D view has the angles that were asked for."""
 
-    def __init__(
-        self,
-        rig: Rig,
-        camera: LiveCamera,
-        mount: SerialMount,
-        detectors: Mapping[str, Detector],
-        guarded: bool,
-    ) -> None:
-        port = mount.board.link.name
-        self.title, self.rig, self.detectors = f"Camera {camera.name} and {port}", rig, detectors
-        self.camera: FrameSource = camera
-        self.mount: Mount = mount
-        self.guard: Guard | None = (
-            Guard(rig, f"the mount on {port}", f"camera {camera.name}") if guarded else None
-        )
-        self._mount, self._rigs, self._frames = mount, RigBatch([rig]), 0
+    def __init__(self, devices: Devices, detectors: Mapping[str, Detector], guarded: bool) -> None:
+        self.title = f"Camera {devices.camera.name} and {devices.mount.board.link.name}"
+        self.devices, self.rig, self.detectors = devices, devices.rig, detectors
+        self.camera: FrameSource = devices.camera
+        self.mount: Mount = devices.mount
+        self.guard: Guard | None = devices.guard() if guarded else None
+        self._mount, self._rigs, self._frames = devices.mount, RigBatch([devices.rig]), 0
 
     def eye(self, detector: str) -> Eye:
         return Eye(self.detectors[detector], self.rig)
@@ -84,11 +73,6 @@ class RealStage:
     def pace(self) -> None:
         """The camera sets the pace."""
 
-    def park(self) -> None:
-        """Glide to the centre, if the board can still be reached."""
-        with suppress(DeviceError):
-            self._mount.park()
-
 
 @contextmanager
 def open_real(flags: "View", port: str) -> Iterator[RealStage]:
@@ -103,9 +87,5 @@ def open_real(flags: "View", port: str) -> Iterator[RealStage]:
     if "ca-yolo" not in detectors:
         detectors["ca-yolo"] = real_camera_detector(None, () if detectors else flags.classes)
     detectors.setdefault("marker", make_detector("marker"))
-    with open_camera(flags.camera or "0", rig.camera) as camera:
-        fit_camera(rig, flags.rig, camera.name, camera.size_px, rig.camera.fps)
-        with open_mount(flags.protocol, port, rig, flags.baud) as mount:
-            fps = camera.fps or rig.camera.fps
-            rig = fit_camera(rig, flags.rig, camera.name, camera.size_px, fps)
-            yield RealStage(rig, camera, mount, detectors, flags.guard)
+    with open_devices(flags, rig, flags.rig) as devices:
+        yield RealStage(devices, detectors, flags.guard)

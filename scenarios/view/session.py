@@ -60,7 +60,7 @@ def run_view(flags: "View") -> None:
                         if record.seconds >= (flags.seconds or math.inf):
                             break
             if isinstance(stop.fault, MountError) and isinstance(stage, RealStage):
-                stage.park()  # It may be pressing on its bracket.
+                stage.devices.park()  # It may be pressing on its bracket.
         ended_by = stop.cause or "the end of the run"
         server.close(ended_by)
         record.write_results(stage.title, entry | {"ended_by": ended_by})

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from pydantic import Field, field_serializer
+from pydantic import Field
 
+from scenarios.commands.hardware.flags import DeviceFlags
 from scenarios.flags import RigCommand, Seconds, Seed
 
 
-class View(RigCommand):
+class View(DeviceFlags, RigCommand):
     """Watch and tune the loop in a browser: the twin's, or with --port a real rig's."""
 
     rig: Path | None = None
@@ -22,14 +23,6 @@ class View(RigCommand):
     """The same for detectors. The default is ca-yolo, or oracle for a subject that it lacks."""
     classes: tuple[str, ...] = ()
     """Only these classes of the detectors that --detector names, or of the default one."""
-    port: str | None = Field(default=None, min_length=1)
-    """A real board's serial port, such as /dev/ttyUSB0 or COM3. pantilt doctor lists them."""
-    protocol: str = "stm32"
-    """stm32 (our firmware), maestro, ssc32, lsc, zhongli or visca."""
-    baud: int | None = Field(default=None, ge=300, le=4_000_000)
-    """The default is the protocol's usual rate."""
-    camera: str | None = None
-    """A real camera's index or path, or its MJPEG or RTSP address. The default is 0."""
     guard: bool = True
     """Stop if a real view does not turn as the mount is told to."""
     host: str = Field(default="127.0.0.1", min_length=1)
@@ -41,12 +34,6 @@ class View(RigCommand):
     seconds: Seconds | None = None
     """How long to run. The default is until Ctrl-C."""
     seed: Seed = 0
-
-    @field_serializer("camera")
-    def _camera_without_password(self, camera: str | None) -> str | None:
-        from hardware.cameras import without_password
-
-        return camera and without_password(camera)
 
     def run(self) -> None:
         from scenarios.view.session import run_view

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from control.errors import InputError
+from scenarios.commands.hardware.flags import DeviceFlags
 from scenarios.flags import RigCommand, Seed
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from scenarios.calibration.known import Known
 
 
-class Calibrate(RigCommand):
+class Calibrate(DeviceFlags, RigCommand):
     """Wiggle the mount, watch the image, and write a rig file. It takes about 45 seconds.
 
     Face the camera towards a still, detailed scene at least 2 m away, and leave its cable slack.
@@ -22,12 +23,6 @@ class Calibrate(RigCommand):
     rig: Path | None = None
     """The rig file to start from; its limits are kept. The default is rig.toml, if it exists.
     With --twin it describes the twin."""
-    port: str | None = None
-    """The board's serial port, such as /dev/ttyUSB0 or COM3."""
-    protocol: str = "stm32"
-    """The board's protocol, as for pantilt follow."""
-    baud: int | None = Field(default=None, ge=300, le=4_000_000)
-    """The default is the protocol's usual rate."""
     camera: str = "0"
     """A device index, or the MJPEG or RTSP address of a phone or IP camera."""
     hfov_deg: float | None = Field(default=None, ge=1, le=150)
@@ -75,6 +70,7 @@ class Calibrate(RigCommand):
         from hardware.mounts import open_mount
         from scenarios.calibration.session import calibrate_into
         from scenarios.rigs.stop_signals import StopSignals
+        from scenarios.runs.folder import claim_folder
 
         known = self._known(load_rig(path), path)
         print(f"Starting from {path or 'the default rig'}")
@@ -82,7 +78,7 @@ class Calibrate(RigCommand):
             brief = known.brief(camera.size_px, path)
             servos = brief.servos
             with open_mount(self.protocol, port, brief.open_rig, self.baud) as mount:
-                folder = self._claim_folder(brief.rig)
+                folder = claim_folder(self.out, "calibrate", self, brief.rig)
                 return calibrate_into(folder, nullcontext(Bench(camera, mount, servos)), brief)
 
     def _run_twin(self) -> Path:
@@ -90,6 +86,7 @@ class Calibrate(RigCommand):
         from hardware.calibration.lens.from_motion import visible_hfov_deg
         from scenarios.calibration.hidden_twin import random_rig, random_scene, twin_bench
         from scenarios.calibration.session import calibrate_into
+        from scenarios.runs.folder import claim_folder
 
         actual = load_rig(self.rig) if self.rig else random_rig(self.seed)
         # Calibration is told the twin's limits, with the pulse scale that they are set by, and
@@ -101,16 +98,9 @@ class Calibrate(RigCommand):
             flags = self.model_copy(update={"hfov_deg": visible_hfov_deg(actual.camera)})
         known = flags._known(Rig.parse(told, f"rig file {self.rig}"), self.rig)
         brief = known.brief((actual.camera.width_px, actual.camera.height_px))
-        folder = self._claim_folder(actual)
+        folder = claim_folder(self.out, "calibrate", self, actual)
         bench = twin_bench(actual, random_scene(self.seed), brief, self.seed)
         return calibrate_into(folder, bench, brief, actual)
-
-    def _claim_folder(self, rig: "Rig") -> Path:
-        from hardware.cameras import without_password
-        from scenarios.runs.folder import claim_folder
-
-        flags = self.model_copy(update={"camera": without_password(self.camera)})
-        return claim_folder(self.out, "calibrate", flags, rig)
 
     def _known(self, rig: "Rig", path: Path | None) -> "Known":
         from control.rig import read_toml

@@ -2,20 +2,14 @@
 
 from pathlib import Path
 
-from pydantic import Field
-
-from scenarios.flags import Command
+from scenarios.commands.hardware.flags import DeviceFlags
 
 
-class Doctor(Command):
+class Doctor(DeviceFlags):
     """List serial ports and cameras, and check those that you name. Nothing moves."""
 
     port: str | None = None
     """Ask the board on this port what it is. Other ports are listed, and never written to."""
-    protocol: str = "stm32"
-    """stm32 (our firmware), maestro, ssc32, lsc, zhongli or visca."""
-    baud: int | None = Field(default=None, ge=300, le=4_000_000)
-    """The default is the protocol's usual rate."""
     camera: str | None = None
     """Check this index, path or address, in place of listing this computer's cameras."""
     rig: Path | None = None

@@ -3,22 +3,19 @@
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field, field_serializer, model_validator
+from pydantic import Field, model_validator
 
+from scenarios.commands.hardware.flags import DeviceFlags
 from scenarios.flags import RigCommand, Seconds
 
 
-class Follow(RigCommand):
+class Follow(DeviceFlags, RigCommand):
     """Follow a subject with a real camera and mount, until Ctrl-C."""
 
     rig: Path | None = None
     """A rig file, as pantilt calibrate writes. Without one, pulses stay within 1000 to 2000 µs."""
     port: str = Field(min_length=1)
     """The board's serial port, such as /dev/ttyUSB0 or COM3. pantilt doctor lists them."""
-    protocol: str = "stm32"
-    """stm32 (our firmware), maestro, ssc32, lsc, zhongli or visca."""
-    baud: int | None = Field(default=None, ge=300, le=4_000_000)
-    """The default is the protocol's usual rate."""
     camera: str = "0"
     """A device's index or path, or the MJPEG or RTSP address of a phone or IP camera."""
     detector: str | None = None
@@ -50,12 +47,6 @@ class Follow(RigCommand):
         if self.box and self.identity:
             raise ValueError("give --box or --identity, not both")
         return self
-
-    @field_serializer("camera")
-    def _camera_without_password(self, camera: str) -> str:
-        from hardware.cameras import without_password
-
-        return without_password(camera)
 
     def run(self) -> None:
         from scenarios.rigs.real_run import follow_for_real

@@ -1,0 +1,24 @@
+"""The flags of the commands that can open a real board and camera."""
+
+from pydantic import Field, field_serializer
+
+from scenarios.flags import Command
+
+
+class DeviceFlags(Command):
+    """Which devices. A camera's password is left out of every record of them."""
+
+    port: str | None = Field(default=None, min_length=1)
+    """A real board's serial port, such as /dev/ttyUSB0 or COM3. pantilt doctor lists them."""
+    protocol: str = "stm32"
+    """stm32 (our firmware), maestro, ssc32, lsc, zhongli or visca."""
+    baud: int | None = Field(default=None, ge=300, le=4_000_000)
+    """The default is the protocol's usual rate."""
+    camera: str | None = None
+    """A real camera's index or path, or its MJPEG or RTSP address. The default is 0."""
+
+    @field_serializer("camera")
+    def _camera_without_password(self, camera: str | None) -> str | None:
+        from hardware.cameras import without_password
+
+        return camera and without_password(camera)
