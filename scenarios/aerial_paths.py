@@ -1,6 +1,6 @@
 """The AVA-PRB paper's path correction, on a flight over people and cars in the twin."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from control.arrays import Image
 from perception.camera_motion.estimator import CameraMotion, Motion
 from perception.detections import Detections
 from perception.detectors import make_detector
+from perception.detectors.filtered import matching_labels
 from perception.tracking.appearance import Appearance
 from perception.tracking.paths import Paths
 from perception.tracking.pipeline import LEAST_CONFIDENCE, Pipeline, moving_boxes_px
@@ -38,6 +39,8 @@ class AerialPaths(Command):
 
     detector: str = "ava-prb"
     """As for pantilt detect, or oracle for the true boxes."""
+    classes: tuple[str, ...] = ()
+    """The detector's labels to track. The default is all."""
     features: str = "flow"
     """flow, orb, superpoint, or a file of SuperPoint weights."""
     interval: int = Field(default=10, ge=1, le=1000)
@@ -48,16 +51,14 @@ class AerialPaths(Command):
     """The folder for the results. The default is a new one under results/runs."""
 
     def run(self) -> None:
-        detector = None
-        if self.detector != ORACLE:
-            detector = make_detector(self.detector, [ORACLE], confidence=LEAST_CONFIDENCE)
         camera_motion = CameraMotion(self.features, self.interval)
         flight, truth = Flight(self.seed, self.seconds), GroundTruth()
+        detect = self.detection(flight)
         pipeline, uncorrected = Pipeline(SIZE_PX, FPS, Appearance()), Paths(SIZE_PX)
         folder = claim_folder(self.out, "aerial_paths", self)
         with Results(folder, pipeline, WebmWriter(folder / "tracks.webm", FPS)) as results:
             for frame in with_progress(flight, "frames", flight.frames):
-                found = detector.detect(frame.image) if detector else _true_boxes(flight, frame)
+                found = detect(frame)
                 motion = camera_motion.step(frame.image, moving_boxes_px(found))
                 tracked = pipeline.step(found, motion, frame.image)
                 results.add(tracked, motion, frame.image)
@@ -68,6 +69,19 @@ class AerialPaths(Command):
             for paths in (uncorrected, pipeline.paths)
         ]
         self._report(folder, flight, truth.paths(), np.hstack(views))
+
+    def detection(self, flight: Flight) -> Callable[[AerialFrame], Detections]:
+        """What finds the wanted classes in the flight's frames."""
+        if self.detector != ORACLE:
+            detector = make_detector(
+                self.detector, [ORACLE], classes=self.classes, confidence=LEAST_CONFIDENCE
+            )
+            return lambda frame: detector.detect(frame.image)
+        labels = [target.label for target in flight.targets]
+        wanted = np.isin(labels, matching_labels(self.classes or labels, labels, ORACLE))
+        return lambda frame: Detections(frame.boxes_px, np.ones(len(labels)), labels).only(
+            wanted & np.isfinite(frame.boxes_px[:, 0])
+        )
 
     def _report(self, folder: Path, flight: Flight, paths: list[GroundPath], views: Image) -> None:
         entries = [_entry(flight, path) for path in paths]
@@ -112,12 +126,6 @@ def overall(entries: Sequence[dict[str, Any]]) -> dict[str, float]:
         "standing_shrink": 1 - corrected_px / raw_px if raw_px else np.nan,
         "worst_length_error": max(misses, default=np.nan),
     }
-
-
-def _true_boxes(flight: Flight, frame: AerialFrame) -> Detections:
-    labels = [target.label for target in flight.targets]
-    found = Detections(frame.boxes_px, np.ones(len(labels)), labels)
-    return found.only(np.isfinite(frame.boxes_px[:, 0]))
 
 
 def _entry(flight: Flight, path: GroundPath) -> dict[str, Any]:

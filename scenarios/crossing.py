@@ -13,7 +13,7 @@ from control.loop import Step, follow
 from control.rig import Rig
 from perception.detections import box_overlaps
 from perception.eye import Eye
-from perception.tracking.appearance import load_appearance
+from perception.tracking.appearance import Appearance, load_appearance
 from scenarios.flags import run_command
 from scenarios.reports.table import Table, figure
 from scenarios.runs.clip import Clip, animate
@@ -49,7 +49,7 @@ class Crossing(ExperimentFlags):
     """plainnet, similarity, FILE.onnx or none."""
 
     def run(self) -> None:
-        load_appearance(self.appearance)
+        appearance = load_appearance(self.appearance)
         experiment = Experiment("crossing", self, [self.controller])
         seeds = range(self.seed, self.seed + self.seeds)
         results, rows, clips = [], [], {}
@@ -60,7 +60,12 @@ class Crossing(ExperimentFlags):
                     seed
                     for seed in with_progress(seeds, f"{case} {label}", self.seeds)
                     if not self._keeps(
-                        experiment, case, label, seed, clip if seed == self.seed else None
+                        experiment,
+                        appearance,
+                        case,
+                        label,
+                        seed,
+                        clip if seed == self.seed else None,
                     )
                 ]
                 kept = 1 - len(lost) / self.seeds
@@ -80,12 +85,19 @@ class Crossing(ExperimentFlags):
         report.save(experiment.folder)
 
     def _keeps(
-        self, experiment: Experiment, case: Case, label: str, seed: int, clip: Clip | None
+        self,
+        experiment: Experiment,
+        appearance: Appearance | None,
+        case: Case,
+        label: str,
+        seed: int,
+        clip: Clip | None,
     ) -> bool:
         episode = crossing_episode(case, TARGETS[label], seed, experiment.rig)
         camera = episode.rig.camera
         with Twin(episode, experiment.scenes[label], SECONDS) as twin:
-            eye = Eye(experiment.detector.on(twin), episode.rig, [label], self.appearance)
+            detector = experiment.detector
+            eye = Eye(detector.on(twin), episode.rig, detector.labels(twin), appearance)
             eye.select((camera.width_px / 2, camera.height_px / 2))
             steps = follow(twin, eye, make_controller(self.controller, episode.rig), twin.mount)
             return keeps_subject(twin, steps, clip)

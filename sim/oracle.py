@@ -75,12 +75,15 @@ class TwinDetector:
         """The detector for this twin's frames."""
         return self._loaded or OracleDetector(twin)
 
+    def labels(self, twin: Twin) -> list[str]:
+        """What it calls the twin's target."""
+        # A user's detector that lists no labels may call the target anything.
+        own = [twin.episode.target.label] if hasattr(self._loaded, "labels") else []
+        return list(self._classes or own)
+
     def eye(self, twin: Twin) -> Eye:
         """Perception that follows the twin's kind of target."""
-        detector = self.on(twin)
-        # A user's detector that lists no labels may call the target anything.
-        labels = [twin.episode.target.label] if hasattr(detector, "labels") else []
-        labels = list(self._classes or labels)
+        detector, labels = self.on(twin), self.labels(twin)
         if twin.episode.staging.others:
             return _PointedEye(detector, twin, labels)
         return Eye(detector, twin.episode.rig, labels)

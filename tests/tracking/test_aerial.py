@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from control.errors import InputError
 from perception.camera_motion.matches import carry
 from scenarios.aerial_paths import AerialPaths
 from scenarios.results.parts import PARTS
@@ -11,8 +12,23 @@ from scenarios.tracking.scores.ground_paths import GroundPath, length_m
 from sim.aerial.flight import Flight
 
 
-def test_the_true_homography_puts_each_target_in_its_rendered_box():
-    frame = next(iter(Flight(5, seconds=2)))
+@pytest.fixture(scope="module")
+def frame():
+    return next(iter(Flight(5, seconds=2)))
+
+
+@pytest.mark.parametrize("detector", ["oracle", "ava-prb"])
+def test_only_the_wanted_classes_are_found(frame, detector):
+    def found(*classes):
+        flags = AerialPaths(detector=detector, classes=classes)
+        return set(flags.detection(Flight(5, seconds=2))(frame).labels)
+
+    assert (found(), found("Car")) == ({"car", "person"}, {"car"})
+    with pytest.raises(InputError, match="no class 'horse'"):
+        found("horse")
+
+
+def test_the_true_homography_puts_each_target_in_its_rendered_box(frame):
     whole = (frame.boxes_px > 0).all(axis=1) & (frame.boxes_px[:, 2:] < (640, 480)).all(axis=1)
     spots_px, boxes_px = carry(frame.places_m, frame.ground_to_image)[whole], frame.boxes_px[whole]
     assert whole.sum() > 5

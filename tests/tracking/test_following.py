@@ -1,3 +1,6 @@
+from contextlib import suppress
+from unittest import mock
+
 import cv2
 import numpy as np
 import pytest
@@ -9,7 +12,7 @@ from control.loop import Frame, follow
 from control.rig import Rig
 from perception.detections import Detections
 from perception.eye import Eye
-from scenarios.crossing import SECONDS, crossing_episode, keeps_subject
+from scenarios.crossing import SECONDS, Crossing, crossing_episode, keeps_subject
 from sim.oracle import TwinDetector
 from sim.twin import Twin
 from sim.world.scenes import shared_scene
@@ -129,3 +132,24 @@ def test_the_gimbal_keeps_a_drone_that_its_twin_crosses():
         eye = TwinDetector("ca-yolo").eye(twin)
         eye.select((320, 240))
         assert keeps_subject(twin, follow(twin, eye, make_controller("predictive"), twin.mount))
+
+
+def test_crossing_follows_a_class_that_the_detector_has_another_name_for(own_module, tmp_path):
+    module = own_module("""
+        from perception.detections import Detections
+        import numpy as np
+        class Centred:
+            labels = ("drone",)
+            def detect(self, image):
+                return Detections(np.array([[310.0, 230, 330, 250]]), np.ones(1), self.labels)
+    """)
+    followed = []
+
+    def first_step(twin, steps, clip):
+        followed.append(next(iter(steps)).sighting.subject)
+        raise KeyboardInterrupt
+
+    flags = {"target": ("uav",), "scene": "blank", "controller": "pid", "out": tmp_path / "run"}
+    with mock.patch("scenarios.crossing.keeps_subject", first_step), suppress(KeyboardInterrupt):
+        Crossing(detector=f"{module}:Centred", classes=("drone",), **flags).run()
+    assert [subject and subject.label for subject in followed] == ["drone"]
