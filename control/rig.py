@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeAlias
 
+import numpy as np
 import tomli_w
 from pydantic import Field, field_validator, model_validator
 
@@ -19,6 +20,11 @@ RIG_FORMAT_VERSION = 1
 DEFAULT_SERVO = "ds3218"
 PHYSICS_STEP_S = 0.001
 LARGEST_RIG_FILE_MB = 1
+
+
+def least_inertia_kg_m2(damping_nm_s_rad: Any, stiffness_nm_rad: Any) -> Any:
+    """With less, the servo law is unstable at the physics step. It takes numbers or arrays."""
+    return np.maximum(damping_nm_s_rad, 4 * stiffness_nm_rad * PHYSICS_STEP_S) * PHYSICS_STEP_S
 
 
 class Camera(Settings):
@@ -121,11 +127,10 @@ class Axis(Settings):
 
     @property
     def least_inertia_kg_m2(self) -> float:
-        """With less, the servo law is unstable at the physics step."""
+        """For this torque, speed and these gains."""
         damping = self.stall_torque_nm / math.radians(self.speed_deg_s)
         damping += self.damping_nm_s_rad + self.kd_nm_s_rad
-        stiffness = self.kp_nm_rad + self.stiffness_nm_rad
-        return max(damping * PHYSICS_STEP_S, 4 * stiffness * PHYSICS_STEP_S**2)
+        return float(least_inertia_kg_m2(damping, self.kp_nm_rad + self.stiffness_nm_rad))
 
     @model_validator(mode="before")
     @classmethod

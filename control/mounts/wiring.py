@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from control.messages import Pair
 from control.rig import Axis, Rig
 
+PULSE_PERIOD_S = 0.02
+"""A hobby servo gets its pulse at 50 Hz."""
+
 
 def to_channels(rig: Rig, pulses_us: Pair) -> dict[int, int]:
     """The pulse for each of the two channels, held within the rig's limits."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from control.arrays import Floats
+from control.mounts.wiring import PULSE_PERIOD_S
 from control.rig import Camera, TiltAxis
 from hardware.calibration.angles import turns
-from hardware.calibration.probing.bench import PULSE_PERIOD_S
 from hardware.calibration.probing.steps import Recording
 from hardware.calibration.servo.fit import STEP_KEYS, fit_servo
 from hardware.calibration.servo.log import ServoLog, rms

@@ -4,14 +4,13 @@ from typing import Literal
 
 from control.arrays import Floats
 from control.messages import Command
-from control.mounts.wiring import from_channels
+from control.mounts.wiring import PULSE_PERIOD_S, from_channels
 from control.rig import Rig
 from hardware.mounts.boards.stm32 import Stm32
 from hardware.mounts.link import BITS_PER_BYTE, Link
 from hardware.mounts.packets import STATUS, encode
 from hardware.mounts.serial_mount import SerialMount
 from sim.mounts.bullet_gimbal import BulletGimbal
-from sim.mounts.gimbals import PULSE_PERIOD_S
 
 REPLY_BYTES = len(encode(bytes(STATUS.size)))
 

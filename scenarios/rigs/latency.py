@@ -3,9 +3,9 @@
 import numpy as np
 
 from control.arrays import Floats
+from control.mounts.wiring import PULSE_PERIOD_S
 from control.rig import Rig
 from scenarios.runs.log import Log
-from sim.mounts.gimbals import PULSE_PERIOD_S
 
 SERVO_LAGS_S = np.arange(0, 0.4, 0.001)
 STAGES = {

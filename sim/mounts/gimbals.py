@@ -11,13 +11,12 @@ import numpy as np
 
 from control.arrays import Flags, Floats, Ints, Records
 from control.mounts.servo import integrate, servos_at, set_pulse
+from control.mounts.wiring import PULSE_PERIOD_S
 from control.rig import PHYSICS_STEP_S
 from control.rig_batch import RigBatch
 from control.threads import over_rows
 
-STEPS_PER_PULSE = 20
-"""A servo gets its pulse at 50 Hz."""
-PULSE_PERIOD_S = STEPS_PER_PULSE * PHYSICS_STEP_S
+STEPS_PER_PULSE = round(PULSE_PERIOD_S / PHYSICS_STEP_S)
 # Room for the longest latency, whole-frame pass and jitter that a rig file allows.
 QUEUED_PULSES = 256
 RIGS_TOGETHER = 8

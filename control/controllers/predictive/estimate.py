@@ -72,20 +72,22 @@ def _follow_view(mind: Mind, axis: int, turn_deg: float, on_beat: bool) -> None:
     """Update the view's angle, the mount's, and the base's, which is their difference."""
     tuning, model, clock, gaze = mind.tuning, mind.model, mind.clock, mind.gaze
     base, wary, background = mind.base[axis], mind.cautions[axis], not math.isnan(turn_deg)
-    modelled_deg = mount_model.belief(model, axis)[1]
+    asked_deg, asked_turn_deg, asked_spread_deg = mount_model.belief(model, axis)
+    modelled_deg = mount_model.gain(model, axis) * asked_turn_deg
     caution.watch(wary, tuning, modelled_deg, gaze.offset_deg[axis], clock.gap_s, model.latency_s)
     # The gain shows in steady pursuit. A turn that cancels the base's would say it is zero.
     pursuing = gaze.coast_deg_s[axis] * clock.gap_s * modelled_deg > 0.5 * modelled_deg**2
     if background and pursuing and abs(modelled_deg) > wary.agitation_deg:
-        mount_model.learn_gain(model, axis, turn_deg, modelled_deg)
+        mount_model.learn_gain(model, axis, turn_deg, asked_turn_deg)
 
-    mount_deg, modelled_deg, spread_deg = mount_model.belief(model, axis)
+    gain = mount_model.gain(model, axis)
+    mount_deg, modelled_deg = gain * asked_deg, gain * asked_turn_deg
     # A change of mind about the mount is not a motion of the base.
     motion_filter.shift(base, gaze.mount_deg[axis] - (mount_deg - modelled_deg))
     gaze.mount_deg[axis] = mount_deg
     gaze.view_deg[axis] += turn_deg if background else modelled_deg
 
-    doubt_deg = caution.doubt_deg(wary, tuning, spread_deg, model.latency_s)
+    doubt_deg = caution.doubt_deg(wary, tuning, gain * asked_spread_deg, model.latency_s)
     gaze.doubt_deg[axis] = doubt_deg * (tuning.seen_doubt if background else tuning.blind_doubt)
     base_deg = gaze.view_deg[axis] - mount_deg
     if gaze.started:

@@ -13,7 +13,8 @@ import numpy as np
 
 from control.arrays import Records
 from control.mounts.servo import integrate, set_pulse
-from control.rig import PHYSICS_STEP_S
+from control.mounts.wiring import PULSE_PERIOD_S
+from control.rig import PHYSICS_STEP_S, least_inertia_kg_m2
 from control.rig_batch import RigBatch
 
 # The kinds of servo allowed for: its prior, then factors on the rig file's top speed, on its dead
@@ -28,8 +29,8 @@ KIND_PRIOR, SPEED_FACTORS, SLACK_FACTORS, STIFFNESS_FACTORS = np.array([
     (0.1, 2, 0, 4),
 ]).T  # fmt: skip
 KINDS, LATENCIES, SAMPLES = len(KIND_PRIOR), 48, 256
-LATCH_DELAY_S = 0.01
-"""On average a pulse waits half of a 50 Hz period."""
+LATCH_DELAY_S = PULSE_PERIOD_S / 2
+"""The mean wait of a command for the next pulse."""
 HISTORY_SPARE_S = 0.4
 FORGETTING_PER_DEG = 1e-3
 GAIN_PRIOR_DEG, GAIN_MEMORY_DEG, LEAST_GAIN_TURN_DEG = 8.0, 150.0, 0.4
@@ -91,8 +92,7 @@ def hypothetical_axes(rigs: RigBatch) -> Records:
     axes["inertia_kg_m2"] /= STIFFNESS_FACTORS[:, None]
     axes["back_emf_nm_s_rad"] /= SPEED_FACTORS[:, None]
     damping = axes["back_emf_nm_s_rad"] + axes["damping_nm_s_rad"] + axes["kd_nm_s_rad"]
-    # With less inertia than this, the 1 kHz integration would ring.
-    least_inertia = np.maximum(damping, 4 * axes["kp_nm_rad"] * PHYSICS_STEP_S) * PHYSICS_STEP_S
+    least_inertia = least_inertia_kg_m2(damping, axes["kp_nm_rad"] + axes["stiffness_nm_rad"])
     axes["inertia_kg_m2"] = np.maximum(axes["inertia_kg_m2"], least_inertia)
     return axes
 
@@ -205,7 +205,9 @@ def weigh(
                 # Heavy tails, since a jump of the subject fits no hypothesis.
                 weights[kind, latency] /= 1 + scale * (third - axis_gain * expected) ** 2
     # The prior creeps back only while the mount moves, for at rest nothing would answer it.
-    turned_deg = abs(belief(model, 0)[1]) + abs(belief(model, 1)[1])
+    turned_deg = 0.0
+    for axis in range(2):
+        turned_deg += abs(gain(model, axis) * belief(model, axis)[1])
     _normalise(model, FORGETTING_PER_DEG * min(turned_deg, 1.0))
 
 
@@ -229,7 +231,10 @@ def _normalise(model: Any, forgetting: float) -> None:
 
 @numba.njit(cache=True, fastmath=True, error_model="numpy")
 def belief(model: Any, axis: int) -> tuple[float, float, float]:
-    """The camera's angle at this exposure, its turn since the last, and the doubt in the angle."""
+    """The camera's angle at this exposure, its turn since the last, and the doubt in the angle.
+
+    They are as asked for. Times `gain`, they are as the view really turned.
+    """
     now, last = (
         model.guesses_deg[model.newest, axis],
         model.guesses_deg[(model.newest + 3) % 4, axis],
@@ -243,15 +248,13 @@ def belief(model: Any, axis: int) -> tuple[float, float, float]:
             offset += weight * away
             squared += weight * away * away
             turn += weight * (now[kind, latency] - last[kind, latency])
-    offset, axis_gain = offset / total, gain(model, axis)
-    doubt = math.sqrt(max(squared / total - offset * offset, 0.0))
-    return axis_gain * (origin + offset), axis_gain * turn / total, axis_gain * doubt
+    offset /= total
+    return origin + offset, turn / total, math.sqrt(max(squared / total - offset * offset, 0.0))
 
 
 @numba.njit(cache=True, error_model="numpy")
-def learn_gain(model: Any, axis: int, seen_deg: float, modelled_deg: float) -> None:
+def learn_gain(model: Any, axis: int, seen_deg: float, asked_deg: float) -> None:
     """Compare a turn read from the background with the modelled one, if they are alike at all."""
-    asked_deg = modelled_deg / gain(model, axis)
     if abs(asked_deg) > LEAST_GAIN_TURN_DEG and 0.5 < seen_deg / asked_deg < 2:
         kept = 1 - min(abs(asked_deg) / GAIN_MEMORY_DEG, 0.5)
         model.seen_turn_deg[axis] = kept * model.seen_turn_deg[axis] + abs(seen_deg)

@@ -8,10 +8,10 @@ import numpy as np
 
 from control.loop import Frame, FrameSource, Mount
 from control.messages import Command
+from control.mounts.wiring import PULSE_PERIOD_S
 from hardware.calibration.errors import CalibrationError
 
 AXIS_NAMES = ("pan", "tilt")
-PULSE_PERIOD_S = 0.02
 WARM_UP_S = 1.5
 """For a mount's soft start and a camera's automatic exposure."""
 TRAVEL_US_S = 1000.0

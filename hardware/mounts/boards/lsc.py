@@ -2,10 +2,10 @@
 
 import struct
 
+from control.mounts.wiring import PULSE_PERIOD_S
 from hardware.mounts.boards.board import GLIDE_S, Board, Pulses
 
 MOVE, GET_VOLTAGE = 0x03, 0x0F
-ONE_PULSE_S = 0.02
 
 
 def encode_move(pulses_us: Pulses, seconds: float) -> bytes:
@@ -28,7 +28,7 @@ class Lsc(Board):
         return answer and f"LSC, supply {int.from_bytes(answer[1], 'little') / 1000:.1f} V"
 
     def move(self, pulses_us: Pulses) -> None:
-        self.link.write(encode_move(pulses_us, ONE_PULSE_S))
+        self.link.write(encode_move(pulses_us, PULSE_PERIOD_S))
 
     def glide(self, pulses_us: Pulses) -> None:
         self.link.write(encode_move(pulses_us, GLIDE_S))

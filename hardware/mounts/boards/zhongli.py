@@ -1,8 +1,7 @@
 """The `#000P1500T1000!` family of Zhongli and its relatives."""
 
+from control.mounts.wiring import PULSE_PERIOD_S
 from hardware.mounts.boards.board import GLIDE_S, Board, Pulses
-
-ONE_PULSE_S = 0.02
 
 
 def encode_move(pulses_us: Pulses, seconds: float) -> bytes:
@@ -23,7 +22,7 @@ class Zhongli(Board):
         return answer and f"bus servo 0, at {int(answer[1])} µs"
 
     def move(self, pulses_us: Pulses) -> None:
-        self.link.write(encode_move(pulses_us, ONE_PULSE_S))
+        self.link.write(encode_move(pulses_us, PULSE_PERIOD_S))
 
     def glide(self, pulses_us: Pulses) -> None:
         self.link.write(encode_move(pulses_us, GLIDE_S))
