@@ -23,6 +23,8 @@ EXTRAS = {
     "transformers": "hf",
     "stable_baselines3": "rl",
     "distributed": "cluster",
+    "unicorn": "hil",
+    "ziglang": "firmware",
 }
 
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
@@ -44,6 +46,13 @@ class RigCommand(Command):
     """A rig file in TOML. The default is a 640 x 480 webcam on two 270 degree servos."""
     out: Path | None = None
     """The folder for the results. The default is a new one under results/runs."""
+
+
+class TwinCommand(RigCommand):
+    """A command that can run a detector on the twin's target."""
+
+    classes: tuple[str, ...] = ()
+    """The detector's labels to follow, if it has another name for the target."""
 
 
 AnyCommand = TypeVar("AnyCommand", bound=Command)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import Field
 
-from scenarios.flags import RigCommand, Seconds, Seed, run_command
+from scenarios.flags import Seconds, Seed, TwinCommand, run_command
 
 
-class HardwareInTheLoop(RigCommand):
+class HardwareInTheLoop(TwinCommand):
     """Send the twin's commands as bytes to the firmware, whose pulses drive the twin's servos."""
 
     rig: Path | None = None
@@ -21,8 +21,6 @@ class HardwareInTheLoop(RigCommand):
     """The cart (agv) or the drone (uav). With the oracle also person, dog or cat."""
     detector: str = "ca-yolo"
     """ca-yolo, oracle, trained weights (FILE.onnx) or package.module:Class."""
-    classes: tuple[str, ...] = ()
-    """The detector's labels to follow, if it has another name for the target."""
     motion: str = "stop-and-go"
     """The kind of path, such as stop-and-go, weaving, darting, jump or variable-speed."""
     seconds: Seconds = 12.0

@@ -2,14 +2,10 @@
 
 from collections.abc import Callable
 
-from control.errors import InputError
-from hardware.errors import DeviceError
+import unicorn
+from unicorn import arm_const as arm
 
-try:
-    import unicorn
-    from unicorn import arm_const as arm
-except ImportError:
-    raise InputError('the emulated board needs the hil extra: pip install ".[hil]"') from None
+from hardware.errors import DeviceError
 
 FLASH, FLASH_BYTES = 0x0800_0000, 16 * 1024
 RAM, RAM_BYTES = 0x2000_0000, 6 * 1024

@@ -1,6 +1,6 @@
 """Compiles the firmware with Zig's C compiler, which pip installs on any system."""
 
-import importlib.util
+import importlib
 import subprocess
 import sys
 import tempfile
@@ -19,8 +19,6 @@ FLAGS = (
 
 def build_image(target: Target) -> bytes:
     """The raw image. The same source and compiler release give the same bytes."""
-    if importlib.util.find_spec("ziglang") is None:
-        raise InputError('building the firmware needs its compiler: pip install ".[firmware]"')
     defines = {"FAMILY": target.family, "NUCLEO": +target.nucleo, "CRYSTAL_MHZ": target.crystal_mhz}
     with tempfile.TemporaryDirectory() as folder:
         linked, image = Path(folder, "firmware.elf"), Path(folder, "firmware.bin")
@@ -36,6 +34,7 @@ def build_image(target: Target) -> bytes:
 
 
 def _zig(*arguments: str) -> None:
+    importlib.import_module("ziglang")  # If it is missing, the error then names its extra.
     command = [sys.executable, "-m", "ziglang", *arguments]
     done = subprocess.run(command, cwd=SOURCE_FOLDER, capture_output=True, text=True)
     if done.returncode:

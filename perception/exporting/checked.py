@@ -80,11 +80,12 @@ def disagreement(expected: Sequence[Floats], actual: Sequence[Floats]) -> Disagr
 
 
 def _export_weights(weights: Path, path: Path, photo: Image) -> Disagreement:
-    network, card = load_network(weights)
+    forward, card = open_weights(weights)
+    network = load_network(weights, card)
     images = network_input(photo, np.array(photo.shape[1::-1]))
     expected = torch_forward(network)(images, NEUTRAL_SHARE)
     # The earliest files do not record their switches, and would load into the wrong network.
-    if not disagreement(expected, open_weights(weights)[0](images, NEUTRAL_SHARE)).is_small:
+    if not disagreement(expected, forward(images, NEUTRAL_SHARE)).is_small:
         raise InputError(
             f"{weights} does not record its architecture; repeat its pantilt train command, which"
             " writes it anew"

@@ -19,7 +19,6 @@ from control.arrays import Floats
 from control.files.onnx_export import export_program, save_program
 from perception.detectors.card import WEIGHTS_FORMAT_VERSION, Card
 from perception.detectors.trained import Forward
-from perception.detectors.weights import open_weights
 from perception.networks.catalogue import DecodedNetwork, build_network
 
 PARAMETER_PREFIX = "network."
@@ -46,12 +45,11 @@ def export_onnx(network: nn.Module, card: Card, path: Path) -> None:
     save_program(model, path, WEIGHTS_FORMAT_VERSION, card.metadata())
 
 
-def load_network(path: Path) -> tuple[nn.Module, Card]:
-    """The inverse of `export_onnx`."""
-    _, card = open_weights(path)
+def load_network(path: Path, card: Card) -> nn.Module:
+    """The inverse of `export_onnx`, given the card that the file was opened for."""
     network = build_network(card.network, len(card.labels), card.architecture)
     load_weights(network, path)
-    return network.eval(), card
+    return network.eval()
 
 
 def load_weights(network: nn.Module, path: Path) -> None:

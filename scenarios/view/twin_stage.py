@@ -27,8 +27,9 @@ from sim.scenario import Scenario, load_scenario, make_scenario
 from sim.scenario.keys import LONGEST_SCENARIO_S
 from sim.script import Actor
 from sim.twin import Twin, scene_of
-from sim.world.meshes import Material, Part, box
+from sim.world.meshes import Part, box
 from sim.world.motions import Draws, Motion, Path
+from sim.world.scenes import occluder_part
 from sim.world.targets import Target
 
 if TYPE_CHECKING:
@@ -73,10 +74,7 @@ class TwinStage:
 
     def scenery(self) -> dict[str, Any]:
         episode = self._twin.episode
-        walls = [
-            box(each.size_m, (0, 0, 0), Material(each.colour)).moved(each.centre_m, each.yaw_deg)
-            for each in episode.staging.occluders
-        ]
+        walls = [occluder_part(each) for each in episode.staging.occluders]
         targets = [
             {"label": target.label, "size_m": max(target.size_m), "parts": _drawn(_mesh(target))}
             for target, _ in episode.actors

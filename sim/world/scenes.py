@@ -141,10 +141,10 @@ def furnished(scene: Scene, occluders: tuple[Occluder, ...], props: bool) -> Sce
     """The scene with the occluders, and with or without its own props."""
     if props and not occluders:
         return scene
-    boxes = [
-        box(each.size_m, (0, 0, 0), Material(each.colour, "planks")).moved(
-            each.centre_m, each.yaw_deg
-        )
-        for each in occluders
-    ]
-    return replace(scene, props=[*(scene.props if props else ()), *boxes])
+    return replace(scene, props=[*(scene.props if props else ()), *map(occluder_part, occluders)])
+
+
+def occluder_part(occluder: Occluder) -> Part:
+    """Its box, in its place."""
+    planks = Material(occluder.colour, "planks")
+    return box(occluder.size_m, (0, 0, 0), planks).moved(occluder.centre_m, occluder.yaw_deg)

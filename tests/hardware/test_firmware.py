@@ -1,6 +1,8 @@
 """The shipped images, run on the emulated board."""
 
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -154,3 +156,18 @@ def test_a_flood_overflows_the_buffer_without_harm(host):
     assert 100 < len(replies) < 300
     assert {(reply.first_us, reply.second_us) for reply in replies} == {(1600, 1400)}
     assert host.ask(Request.MOVE, 1450, 1550, 0).first_us == 1450
+
+
+@pytest.mark.parametrize(
+    ("library", "extra", "arguments"),
+    [
+        ("ziglang", "firmware", ["scenarios.cli", "firmware", "--build", "--out", "images"]),
+        ("unicorn", "hil", ["scenarios.real_time", "--serve"]),
+    ],
+)
+def test_a_missing_library_names_its_extra(library, extra, arguments, tmp_path):
+    program = f"import runpy, sys; sys.modules[{library!r}] = None; del sys.argv[0]"
+    program += "; runpy.run_module(sys.argv[0], run_name='__main__')"
+    line = [sys.executable, "-c", program, *arguments]
+    done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert done.stderr.strip() == f'error: this needs {library}; run: pip install ".[{extra}]"'

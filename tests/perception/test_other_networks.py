@@ -97,8 +97,8 @@ def test_a_target_gets_the_anchor_that_fits_it_and_none_is_shared(neutral):
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_each_shipped_file_is_its_torch_network_at_any_size(name):
-    forward, _ = open_weights(weights_path(name))
-    in_torch = torch_forward(load_network(weights_path(name))[0])
+    forward, card = open_weights(weights_path(name))
+    in_torch = torch_forward(load_network(weights_path(name), card))
     for shape, share in (((96, 96), 0.5), ((160, 288), 0.7)):
         inputs = np.random.default_rng(0).random((1, 3, *shape), np.float32), np.float32([share])
         (boxes, scores), (expected_boxes, expected_scores) = forward(*inputs), in_torch(*inputs)

@@ -5,10 +5,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from scenarios.flags import RigCommand, Seed
+from scenarios.flags import Seed, TwinCommand
 
 
-class Compare(RigCommand):
+class Compare(TwinCommand):
     """Rank controllers on a fixed suite of motions and rigs. --rig puts yours in their place."""
 
     controller: tuple[str, ...] = ()
@@ -31,8 +31,6 @@ class Compare(RigCommand):
     """The twin renders every frame and runs the detector, at some seconds an episode."""
     detector: str = "ca-yolo"
     """For the twin."""
-    classes: tuple[str, ...] = ()
-    """The detector's labels to follow, if it has another name for the target."""
     workers: int | None = Field(default=None, ge=1, le=1024)
     """The default is one for each core."""
 

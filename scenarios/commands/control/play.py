@@ -5,10 +5,10 @@ from pathlib import Path
 import tyro
 from pydantic import Field
 
-from scenarios.flags import RigCommand, Seed
+from scenarios.flags import Seed, TwinCommand
 
 
-class Play(RigCommand):
+class Play(TwinCommand):
     """Run controllers on your own scenario in the twin, for their clips, plots and logs."""
 
     scenario: tyro.conf.Positional[Path]
@@ -19,8 +19,6 @@ class Play(RigCommand):
     """Built-in names, package.module:Class, NAME,key=value or a file saved by pantilt tune."""
     detector: str | None = None
     """The default is ca-yolo for a cart or a drone, and oracle for anything else."""
-    classes: tuple[str, ...] = ()
-    """The detector's labels to follow, if it has another name for the target."""
     seed: Seed = 0
 
     def run(self) -> None:

@@ -5,10 +5,10 @@ from pathlib import Path
 import tyro
 from pydantic import Field
 
-from scenarios.flags import RigCommand, Seed
+from scenarios.flags import Seed, TwinCommand
 
 
-class Replay(RigCommand):
+class Replay(TwinCommand):
     """Redraw runs from their logs, and see what other controllers would have done in them."""
 
     runs: tyro.conf.Positional[tuple[Path, ...]] = Field(min_length=1, max_length=50)
@@ -19,8 +19,6 @@ class Replay(RigCommand):
     """A rig file to run them on instead."""
     detector: str = "oracle"
     """For those runs: oracle, ca-yolo, trained weights (FILE.onnx) or package.module:Class."""
-    classes: tuple[str, ...] = ()
-    """The detector's labels to follow, if it has another name for the target."""
     seconds: float = Field(default=3600.0, ge=0.1, le=3600)
     """Recover no more than this much of each run."""
     seed: Seed = 0

@@ -5,10 +5,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from scenarios.flags import RigCommand, Seed
+from scenarios.flags import Seed, TwinCommand
 
 
-class Sweep(RigCommand):
+class Sweep(TwinCommand):
     """Play every combination of parameters, or a random sample. The same command again resumes."""
 
     controller: str = "predictive"
@@ -31,8 +31,6 @@ class Sweep(RigCommand):
     """The twin renders every frame and runs the detector, at some seconds an episode."""
     detector: str = "ca-yolo"
     """For the twin."""
-    classes: tuple[str, ...] = ()
-    """The detector's labels to follow, if it has another name for the target."""
     workers: int | None = Field(default=None, ge=1, le=1024)
     """The default is one for each core."""
     scheduler: str | None = None

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from pydantic import Field
 
-from scenarios.flags import RigCommand, Seed
+from scenarios.flags import Seed, TwinCommand
 
 
-class Tune(RigCommand):
+class Tune(TwinCommand):
     """Find a controller's best parameters for the suite, or with --rig for your rig.
 
     The winner is checked on fresh seeds and saved as controller.toml, which --controller accepts.
@@ -31,8 +31,6 @@ class Tune(RigCommand):
     twin_episodes: int = Field(default=3, ge=0, le=1000)
     """For the check in the full twin, with rendered frames and the detector."""
     detector: str = "ca-yolo"
-    classes: tuple[str, ...] = ()
-    """The detector's labels to follow, if it has another name for the target."""
     workers: int | None = Field(default=None, ge=1, le=1024)
     """The default is one for each core."""
 
