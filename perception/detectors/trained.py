@@ -20,7 +20,7 @@ FASTEST_SPEED = 0.05
 PYRAMID_STEP, LARGEST_LEARNED_PX, LEAST_COARSE_PX = 3, 170, 20
 DOUBTFUL_CONFIDENCES, MOST_SECOND_LOOKS, SAME_OBJECT_IOU = (0.1, 0.8), 8, 0.3
 GLIMPSE_CONFIDENCE = 0.02
-COARSE_WINDOW_PX = 160
+LEAST_CELLS_ACROSS_WINDOW = 10
 
 Forward = Callable[[Floats, Floats], Sequence[Floats]]
 """From one image and CFAM's weight to its corner boxes and scores, each with a batch axis."""
@@ -66,8 +66,9 @@ class FoveatedDetector(TrainedDetector):
 
     @property
     def window_px(self) -> int:
-        """The speed mode's finest cells are 16 px, too coarse for the usual window's subject."""
-        return COARSE_WINDOW_PX if self.card.network == "cradle-speed" else WINDOW_PX
+        """Wider than usual if the network's cells are too coarse for that window's subject."""
+        stride_px = self.card.architecture.finest_stride_px(self.card.network)
+        return max(WINDOW_PX, LEAST_CELLS_ACROSS_WINDOW * stride_px)
 
     def detect(self, image: Image) -> Detections:
         """The objects in an RGB image."""

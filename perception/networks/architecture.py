@@ -32,6 +32,10 @@ class Architecture(Settings):
     shape_iou_scale: float | None = Field(default=1.3, ge=0, le=10)
     """AVA-PRB: the exponent of Shape-IoU. None is CIoU."""
 
+    def finest_stride_px(self, network: Network) -> int:
+        """The side of the network's smallest cells."""
+        return {"ca-yolo": 4 if self.small_head else 8, "cradle-speed": 16}.get(network, 8)
+
     def check_suits(self, network: Network) -> None:
         """Refuse a switch that the network would ignore."""
         for family, switches in SWITCHES.items():

@@ -1,10 +1,15 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 import torch
 
+from perception.detectors.card import Card
+from perception.detectors.trained import FoveatedDetector
 from perception.detectors.weights import SHIPPED, open_weights, weights_path
-from perception.networks.anchor_head import AnchorHead
-from perception.networks.architecture import Architecture
+from perception.fovea import WINDOW_PX
+from perception.networks.anchor_head import STRIDES_PX, AnchorHead
+from perception.networks.architecture import Architecture, Network
 from perception.networks.catalogue import build_network, count_gflops, count_parameters
 from perception.networks.prb_blocks import Cbam, CoordinateAttention
 from perception.training.export import load_network, torch_forward
@@ -33,6 +38,19 @@ def test_each_network_has_its_published_size(name, classes, sites, parameters, g
         network = build_network(name, classes, Architecture(attention_sites=sites))
         assert count_parameters(network) == parameters
         assert count_gflops(network, HALF) == pytest.approx(gflops, rel=0.003)
+
+
+@pytest.mark.parametrize(
+    ("name", "small_head"), [*((name, True) for name in get_args(Network)), ("ca-yolo", False)]
+)
+def test_the_window_holds_ten_of_the_networks_finest_cells(name, small_head):
+    architecture = Architecture(small_head=small_head)
+    with torch.device("meta"):
+        head = build_network(name, 1, architecture).head
+    stride_px = min(getattr(head, "strides_px", STRIDES_PX))
+    card = Card(labels=("thing",), network=name, architecture=architecture)
+    assert architecture.finest_stride_px(name) == stride_px
+    assert FoveatedDetector(None, card, 0.25).window_px == max(WINDOW_PX, 10 * stride_px)
 
 
 def test_the_full_width_takes_a_training_step():
