@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from control.controllers.predictive.law import Predictive
 from control.errors import InputError, look_up
 from control.loop import Frame, Sighting, Subject
 from control.messages import Command, Observation
@@ -117,7 +118,13 @@ class Pilot:
             camera = self._rig.camera.model_copy(update={LATENCY: request.value})
             self._rig = self._rig.model_copy(update={"camera": camera})
             self._stage.set_latency(request.value)
-        self._restart(self._knobs.chosen, changes)
+        law = self._controller.law
+        if isinstance(law, Predictive) and request.name != LATENCY:
+            # It reads its parameters on every frame, so it can keep what it has learned.
+            fresh = self._knobs.take_over(self._rig, self._sent_us, self._knobs.chosen, changes)
+            law.parameters[:] = fresh.law.parameters
+        else:
+            self._restart(self._knobs.chosen, changes)
         return f"{request.name}={request.value:g}"
 
     def _select(self, request: Select) -> str:

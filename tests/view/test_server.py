@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 
+from control.controllers.predictive.parameters import PredictiveParameters
 from control.controllers.registry import LAWS
 from control.messages import Observation
 from control.rig import Rig
@@ -18,6 +19,8 @@ from scenarios.replay.recovery import recover
 from scenarios.replay.stored import read_run
 from scenarios.view.feed import Feed
 from scenarios.view.knobs import Knobs
+from scenarios.view.pilot import Pilot
+from scenarios.view.requests import Slide
 from scenarios.view.server import Server
 from tests.hardware.test_commands import MARKER_US, Desk
 
@@ -129,6 +132,20 @@ def test_a_controller_takes_over_where_the_mount_is_and_still_parks_at_the_centr
         command = controller.step(Observation(time_s, (320, 240), (0, 0)))
         assert (command.pan_us, command.tilt_us) == pytest.approx((1900, 1300), abs=2)
     assert controller.rigs.home_us.tolist() == [[1500, 1500]]
+
+
+def test_a_slider_changes_predictives_aim_and_keeps_what_it_has_learned():
+    def pulses_us(**slid):
+        stage = SimpleNamespace(rig=Rig(), detectors={"any": None}, eye=lambda name: None)
+        pilot, sent_us = Pilot(stage, Knobs(["predictive"]), lambda *change: None), []
+        for frame in range(30):
+            for name, value in slid.items() if frame == 20 else ():
+                pilot.submit(Slide(do="slide", name=name, value=value))
+                pilot.take_requests()
+            sent_us.append(pilot.step(Observation(frame / 30, (320 + frame, 240), (0, 0))).pan_us)
+        return sent_us
+
+    assert pulses_us() == pulses_us(lead=PredictiveParameters().lead) != pulses_us(lead=0.8)
 
 
 def test_bad_flags_are_refused_before_a_folder_is_made(pantilt, tmp_path):
