@@ -17,7 +17,7 @@ from perception.detectors.filtered import matching_labels
 from perception.tracking.appearance import Appearance
 from perception.tracking.paths import Paths
 from perception.tracking.pipeline import LEAST_CONFIDENCE, Pipeline, moving_boxes_px
-from scenarios.flags import Command, Seed, run_command
+from scenarios.flags import RunCommand, Seed, run_command
 from scenarios.reports.plots import new_figure
 from scenarios.reports.report import Report
 from scenarios.reports.table import Table, figure
@@ -34,7 +34,7 @@ PAPERS_SHRINK = 0.64
 SIZE_PX = (LENS.width_px, LENS.height_px)
 
 
-class AerialPaths(Command):
+class AerialPaths(RunCommand):
     """Fly over standing and moving targets, and compare raw, corrected and true paths."""
 
     detector: str = "ava-prb"
@@ -47,8 +47,6 @@ class AerialPaths(Command):
     """Frames from one key frame to the next."""
     seconds: float = Field(default=10, ge=2, le=20)
     seed: Seed = 0
-    out: Path | None = None
-    """The folder for the results. The default is a new one under results/runs."""
 
     def run(self) -> None:
         camera_motion = CameraMotion(self.features, self.interval)

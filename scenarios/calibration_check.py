@@ -1,12 +1,11 @@
 """How well calibration finds random twins that it sees only through pulses and frames."""
 
-from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field
 
 from control.errors import InputError
-from scenarios.flags import Command, Seed, run_command
+from scenarios.flags import RunCommand, Seed, run_command
 
 LONGEST_RIG_S, LATENCY_WITHIN_MS, SCALE_WITHIN_PERCENT = 60.0, 10.0, 3.0
 # Each mark's heading and decimals.
@@ -22,14 +21,12 @@ COLUMNS = {
 }
 
 
-class CalibrationCheck(Command):
+class CalibrationCheck(RunCommand):
     """Calibrate random twins, and compare each result with the truth. Fails if any is off."""
 
     twins: int = Field(default=20, ge=1, le=10_000)
     seed: Seed = 1000
     """Of the first twin. `pantilt calibrate --twin --seed N` shows one in full."""
-    out: Path | None = None
-    """The folder for the results. The default is a new one under results/runs."""
 
     def run(self) -> None:
         from scenarios.reports.report import Report

@@ -12,7 +12,7 @@ from perception.datasets.formats import open_dataset
 from perception.datasets.scoring import SCORING_CONFIDENCE, Scored, detection_scores, score_detector
 from perception.detections import Detections, Detector
 from perception.detectors import make_detector
-from scenarios.flags import Command, Seed, run_command
+from scenarios.flags import RunCommand, Seed, run_command
 from scenarios.reports.plots import new_figure
 from scenarios.reports.report import Report
 from scenarios.reports.table import Table, figure
@@ -29,7 +29,7 @@ SHOWN = ("map50", "map50_95", "small_map50", "small_map50_95")
 SCORING_SPLIT = 2
 
 
-class DetectorScores(Command):
+class DetectorScores(RunCommand):
     """Score a detector's mAP, and plot its recall against distance out to the paper's 30 m."""
 
     weights: Path | None = None
@@ -40,8 +40,6 @@ class DetectorScores(Command):
     photos: Path | None = None
     """A data set whose val split is scored too."""
     seed: Seed = 0
-    out: Path | None = None
-    """The folder for the results. The default is a new one under results/runs."""
 
     def run(self) -> None:
         detector = make_detector(str(self.weights or "ca-yolo"), confidence=SCORING_CONFIDENCE)

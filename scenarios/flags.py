@@ -39,13 +39,18 @@ class Command(Settings):
         raise NotImplementedError
 
 
-class RigCommand(Command):
-    """A command that moves a mount, real or simulated, and keeps the run in a folder."""
+class RunCommand(Command):
+    """A command that keeps its run in a folder."""
+
+    out: Path | None = None
+    """The folder for the results. The default is a new one under results/runs."""
+
+
+class RigCommand(RunCommand):
+    """A command that moves a mount, real or simulated."""
 
     rig: Path | None = None
     """A rig file in TOML. The default is a 640 x 480 webcam on two 270 degree servos."""
-    out: Path | None = None
-    """The folder for the results. The default is a new one under results/runs."""
 
 
 class TwinCommand(RigCommand):

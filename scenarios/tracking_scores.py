@@ -7,7 +7,7 @@ from typing import Literal
 import cv2
 
 from control.errors import InputError
-from scenarios.flags import Command, run_command
+from scenarios.flags import RunCommand, run_command
 from scenarios.reports.report import Report
 from scenarios.reports.table import Table
 from scenarios.runs.folder import claim_folder, write_summary
@@ -25,7 +25,7 @@ NEEDS: dict[Part, str] = {
 }
 
 
-class TrackingScores(Command):
+class TrackingScores(RunCommand):
     """Score the tracker, the three kinds of feature and the box follower, on one thread."""
 
     data: Path
@@ -35,8 +35,6 @@ class TrackingScores(Command):
     only: tuple[Part, ...] = tuple(NEEDS)
     tune_peer: bool = False
     """Also tune BoT-SORT, which takes some minutes."""
-    out: Path | None = None
-    """The folder for the results. The default is a new one under results/runs."""
 
     def run(self) -> None:
         for part in self.only:

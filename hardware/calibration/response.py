@@ -28,7 +28,6 @@ class Response:
 
     model: ServoModel
     log: ServoLog
-    deg_per_us: float
     readout_s: float
 
     @property
@@ -73,7 +72,7 @@ def fit_response(recording: Recording, camera: Camera, axis: TiltAxis, lag_s: fl
         )
         log = _without_waits(log, model, recording.steps_s)
         model = fit_servo([log], model, free, robust=True)
-    return Response(model, log, model.scale / axis.us_per_deg, readout_s)
+    return Response(model, log, readout_s)
 
 
 def _rates_deg_s(model: ServoModel, log: ServoLog) -> Floats:

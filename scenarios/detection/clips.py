@@ -18,7 +18,7 @@ from perception.eye import Eye
 from perception.footage import Footage
 from scenarios.detection.flags import DetectorFlags
 from scenarios.detection.rough_boxes import centred_within, read_rough_boxes
-from scenarios.flags import run_command
+from scenarios.flags import RunCommand, run_command
 from scenarios.reports.report import Report
 from scenarios.reports.table import Table, figure
 from scenarios.runs.folder import claim_folder
@@ -28,7 +28,7 @@ T = TypeVar("T")
 FOLLOWING, WHOLE, PEER = "following", "whole frames", "peer, whole frames"
 
 
-class Clips(DetectorFlags):
+class Clips(DetectorFlags, RunCommand):
     """Recall and time for each frame. A box counts if its centre lies in the labelled one."""
 
     clips: Path
@@ -37,8 +37,6 @@ class Clips(DetectorFlags):
     """An ONNX export of YOLO26n at the clips' size. It is only timed."""
     every: int = Field(default=5, ge=1)
     """Whole-frame passes take every so many frames. Following takes them all."""
-    out: Path | None = None
-    """The folder for the results. The default is a new one under results/runs."""
 
     def run(self) -> None:
         if not (videos := sorted(self.clips.glob("*.mp4"))):

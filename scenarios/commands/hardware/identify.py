@@ -6,12 +6,12 @@ import tyro
 from pydantic import Field
 
 from control.errors import InputError
-from scenarios.flags import Command
+from scenarios.flags import RunCommand
 
 POOR_BELOW_EXPLAINED = 0.9
 
 
-class Identify(Command):
+class Identify(RunCommand):
     """Fit the servo law to CSV logs of one servo's command and angle, and plot fit and residual."""
 
     logs: tyro.conf.Positional[tuple[Path, ...]] = Field(min_length=1, max_length=20)
@@ -24,8 +24,6 @@ class Identify(Command):
     (a gyro of unknown scale); torque_on; skip."""
     servo: str = "ds3218"
     """The preset to start from. It gives the stall torque and the pulse range."""
-    out: Path | None = None
-    """The folder for the results. The default is a new one under results/runs."""
 
     def run(self) -> None:
         import tomli_w

@@ -13,7 +13,7 @@ from perception.detections import Detections
 from perception.tracking.appearance import load_appearance
 from perception.tracking.parameters import TrackerParameters
 from perception.tracking.pipeline import LEAST_CONFIDENCE, Pipeline, moving_boxes_px
-from scenarios.flags import Command
+from scenarios.flags import RunCommand
 from scenarios.runs.folder import check_unclaimed, claim_folder, write_summary
 from scenarios.runs.progress import with_progress
 from scenarios.tracking.files import MotionFile
@@ -24,13 +24,11 @@ from scenarios.tracking.video import WebmWriter
 OUTPUTS = ("tracks.txt", "paths.csv", "tracks.webm")
 
 
-class Track(Command):
+class Track(RunCommand):
     """Give objects identities, and draw their paths with the camera's motion taken out."""
 
     source: tyro.conf.Positional[Path]
     """A video, a folder of images, or a MOTChallenge sequence."""
-    out: Path | None = None
-    """The folder for the results. The default is a new one under results/runs."""
     detections: Path | None = None
     """A MOTChallenge file, or one from pantilt detect. The source then needs no images."""
     detector: str | None = None
