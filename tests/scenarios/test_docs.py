@@ -1,3 +1,4 @@
+import importlib.util
 import pkgutil
 import re
 import runpy
@@ -87,3 +88,12 @@ def test_the_example_rig_loads(tmp_path):
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / target).exists(), target
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_code_that_a_page_names_is_there(page):
+    text, packages = page.read_text("utf-8"), "control|hardware|perception|scenarios|sim|tests"
+    for path in re.findall(f"`((?:{packages})/[^` ]*)`", text):
+        assert (ROOT / path).exists(), path
+    for module in re.findall(r"-m\s+(scenarios\.[a-z_.]+)", text):
+        assert importlib.util.find_spec(module), module
