@@ -10,6 +10,8 @@ from control.geometry import base_to_camera, camera_to_base, in_view, ray_to_pix
 
 COAST_BLEND_S, LONGEST_COAST_S = 0.2, 2.0
 LARGEST_CATCH_UP_DEG = 1.0
+# A very soft servo trails by hours, and a prediction takes time in proportion to its reach.
+LONGEST_LAG_S = 2.0
 
 
 @numba.njit(cache=True, error_model="numpy")
@@ -37,7 +39,7 @@ def pulse_us(mind: Mind, axes: Any, axis: int, time_s: float) -> float:
         age_s = min(max(time_s - clock.time_s, -clock.gap_s), LONGEST_COAST_S) + model.latency_s
         until_latch_s = max(age_s + mount_model.LATCH_DELAY_S, 0.0)
         lag_s, slack_deg = mount_model.trailing(model, axes, axis)
-        delay_s = until_latch_s + clock.gap_s / 2 + lag_s
+        delay_s = until_latch_s + clock.gap_s / 2 + min(lag_s, LONGEST_LAG_S)
         aim_deg, speed_deg_s = _wanted(mind, axis, tuning.lead * delay_s)
         aim_deg += slack_deg * min(max(speed_deg_s / tuning.slack_speed_deg_s, -1.0), 1.0)
 
