@@ -13,6 +13,7 @@ from pydantic import Field, field_validator, model_validator
 
 from control.errors import InputError, look_up
 from control.files.text_file import read_text
+from control.files.writing import write_whole
 from control.mounts.servo_presets import SERVO_PRESETS
 from control.settings import Settings
 
@@ -86,25 +87,25 @@ class Axis(Settings):
     max_deg: float
     speed_deg_s: float = Field(ge=5, le=3000)
     """Top speed without load."""
-    stall_torque_nm: float = Field(gt=0, le=1000)
+    stall_torque_nm: float = Field(ge=1e-6, le=1000)
     dead_band_us: float = Field(ge=0, le=100)
     backlash_deg: float = Field(ge=0, le=10)
-    inertia_kg_m2: float = Field(gt=0, le=100)
+    inertia_kg_m2: float = Field(ge=1e-12, le=100)
     """J of equation 15: the camera's, and the motor's as felt through the gears."""
-    damping_nm_s_rad: float = Field(default=0.0, ge=0)
+    damping_nm_s_rad: float = Field(default=0.0, ge=0, le=1e5)
     """b of equation 15, besides the motor's own damping, which follows from its top speed."""
-    stiffness_nm_rad: float = Field(default=0.0, ge=0)
+    stiffness_nm_rad: float = Field(default=0.0, ge=0, le=2.5e7)
     """K of equation 15, such as the pull of a cable."""
-    friction_nm: float = Field(ge=0)
-    kp_nm_rad: float = Field(gt=0)
-    ki_nm_rad_s: float = Field(ge=0)
-    kd_nm_s_rad: float = Field(ge=0)
+    friction_nm: float = Field(ge=0, le=1e6)
+    kp_nm_rad: float = Field(ge=1e-9, le=2.5e7)
+    ki_nm_rad_s: float = Field(ge=0, le=1e9)
+    kd_nm_s_rad: float = Field(ge=0, le=1e5)
     channel: int = Field(default=0, ge=0, le=253)
     """The board's output that this servo is plugged into, counted from 0."""
     reversed: bool = False
     """Whether the servo turns the other way. The mount then mirrors the pulse about the centre."""
-    stop_min_deg: float = Field(default=-720.0, le=0)
-    stop_max_deg: float = Field(default=720.0, ge=0)
+    stop_min_deg: float = Field(default=-720.0, ge=-1e6, le=0)
+    stop_max_deg: float = Field(default=720.0, ge=0, le=1e6)
     """Where the twin's shaft hits its bracket. The defaults are out of reach."""
 
     @property
@@ -172,7 +173,7 @@ class TiltAxis(Axis):
     reach_deg: ClassVar[float] = 60.0
 
     channel: int = Field(default=1, ge=0, le=253)
-    gravity_nm: float = 0.02
+    gravity_nm: float = Field(default=0.02, ge=-1000, le=1000)
     """The load's downward torque when level. It falls with the cosine of the tilt."""
 
 
@@ -199,7 +200,7 @@ class Rig(Settings):
 
     def save(self, path: Path) -> None:
         """Write every key, so that the file keeps its meaning if a default changes."""
-        path.write_text(tomli_w.dumps(self.model_dump()), encoding="utf-8")
+        write_whole(path, tomli_w.dumps(self.model_dump()))
 
 
 RigSource: TypeAlias = Rig | Path | str | None

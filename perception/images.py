@@ -8,6 +8,7 @@ import numpy as np
 
 from control.arrays import Image
 from control.errors import InputError
+from control.files.writing import write_whole
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 # Full colour resolution, since a far drone is only a few pixels high.
@@ -33,7 +34,8 @@ def read_image(path: Path, upright: bool = True) -> Image:
 
 def write_jpeg(path: Path, image: Image) -> None:
     """Write an RGB image at a quality fit to train on."""
-    cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), JPEG_OPTIONS)[1].tofile(path)
+    _, encoded = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), JPEG_OPTIONS)
+    write_whole(path, encoded.tobytes())
 
 
 def images_in(folder: Path, deep: bool = False) -> list[Path]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from perception.datasets.yolo import write_sample
+from perception.datasets.yolo import write_sample, written_boxes
 from sim.aerial.labelled import aerial_frames
 from sim.labelled_frames import SCORED_RANGES_M, TRAINING_RANGES_M, labelled_frames
 
@@ -24,15 +24,18 @@ def write_scene(
 ) -> int:
     """Add the frames of a split's numbered scene, and count their targets. No scene is shared."""
     (split, scene), targets = place, 0
+    stems = [f"{scene:04d}_{index:04d}" for index in range(frames)]
+    counts = [written_boxes(folder, split, stem) for stem in stems]
+    if None not in counts:  # A stopped run has written it.
+        return sum(filter(None, counts))
     rng = np.random.default_rng([seed, list(SPLITS).index(split), scene])
     if aerial:
         rendered = aerial_frames(rng, frames)
     else:
         ranges_m = {label: SPLITS[split][label] for label in labels}
         rendered = labelled_frames(rng, frames, ranges_m, panoramas)
-    for index, frame in enumerate(rendered):
+    for stem, frame in zip(stems, rendered, strict=True):
         classes = [labels.index(label) for label in frame.labels]
-        stem = f"{scene:04d}_{index:04d}"
         write_sample(folder, split, stem, frame.image, frame.boxes_px, classes)
         targets += len(classes)
     return targets

@@ -11,6 +11,7 @@ import yaml
 from control.arrays import Floats, Image
 from control.errors import InputError
 from control.files.text_file import read_text
+from control.files.writing import replacing, write_whole
 from perception.datasets.rows import read_boxes
 from perception.datasets.samples import FRACTIONS, Box, Dataset, Sample, checked_box, checked_label
 from perception.datasets.splits import MissingSplitError, names_split, split_folder
@@ -47,7 +48,7 @@ def describe_dataset(folder: Path, labels: Sequence[str], labelled_by: str) -> N
             (folder / kind / split).mkdir(parents=True, exist_ok=True)
     about = {"format_version": FORMAT_VERSION, "labelled_by": labelled_by}
     description = about | splits | {"names": dict(enumerate(labels))}
-    (folder / "data.yaml").write_text(yaml.safe_dump(description, sort_keys=False), "utf-8")
+    write_whole(folder / "data.yaml", yaml.safe_dump(description, sort_keys=False))
 
 
 def write_sample(
@@ -58,8 +59,16 @@ def write_sample(
     centres, sizes = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
     # The labels come first, since an image without them would pass for one of nothing.
     rows = np.column_stack([classes, centres, sizes])
-    np.savetxt(folder / "labels" / split / f"{stem}.txt", rows, fmt="%d %.6f %.6f %.6f %.6f")
+    with replacing(folder / "labels" / split / f"{stem}.txt") as partial:
+        np.savetxt(partial, rows, fmt="%d %.6f %.6f %.6f %.6f")
     write_jpeg(folder / "images" / split / f"{stem}.jpg", image)
+
+
+def written_boxes(folder: Path, split: str, stem: str) -> int | None:
+    """How many boxes `write_sample` gave a sample, or None if it has not written it."""
+    if not (folder / "images" / split / f"{stem}.jpg").exists():
+        return None
+    return (folder / "labels" / split / f"{stem}.txt").read_bytes().count(b"\n")
 
 
 def _read_index(index: Path) -> tuple[dict[str, Any], list[str]]:

@@ -1,5 +1,6 @@
 """A training run's state on disk."""
 
+import io
 import pickle
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import torch
 
 from control.errors import InputError
+from control.files.writing import write_whole
 from perception.training.recipe import Recipe
 
 CHECKPOINT_FORMAT_VERSION = 2
@@ -15,10 +17,9 @@ CHECKPOINT_FORMAT_VERSION = 2
 def save_checkpoint(path: Path, recipe: Recipe, state: dict[str, Any]) -> None:
     """Replace the file in one step, so that a kill or a full disk leaves the last one whole."""
     about = {"format_version": CHECKPOINT_FORMAT_VERSION, "recipe": recipe.model_dump(mode="json")}
-    partial = path.with_suffix(".partial")
-    with partial.open("wb") as file:
-        torch.save(about | state, file)
-    partial.replace(path)
+    # Through memory, since torch reports a full disk as a fault of its own.
+    torch.save(about | state, content := io.BytesIO())
+    write_whole(path, content.getvalue())
 
 
 def load_checkpoint(path: Path, recipe: Recipe) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from control.errors import InputError
+from control.files.writing import write_whole
 from control.rig import Rig
 from hardware.calibration.brief import Brief
 from hardware.calibration.probing.bench import Bench
@@ -13,7 +14,7 @@ from hardware.calibration.solve import PoorFitError, solve
 from hardware.calibration.survey import survey
 from scenarios.calibration.report import add_findings, add_fits
 from scenarios.reports.report import Report
-from scenarios.runs.folder import unused_path, write_summary, write_whole
+from scenarios.runs.folder import unused_path, write_summary
 
 RIG_FILE = Path("rig.toml")
 

@@ -15,6 +15,7 @@ import torch
 from pydantic import Field
 
 from control.errors import InputError
+from control.files.writing import write_whole
 from perception.datasets.scoring import SCORING_CONFIDENCE, score_detector
 from perception.detectors.trained import Forward, trained_detector
 from perception.detectors.weights import open_weights
@@ -26,7 +27,7 @@ from scenarios.detection.yolo26 import Yolo26Trainer, open_yolo26
 from scenarios.flags import Command, run_command
 from scenarios.reports.report import Report
 from scenarios.reports.table import Table, figure
-from scenarios.runs.folder import write_summary, write_whole
+from scenarios.runs.folder import write_summary
 from scenarios.runs.progress import with_progress
 
 BASELINE, PEER = "YOLOv8n", "YOLO26n"

@@ -2,7 +2,7 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import cv2
@@ -15,6 +15,7 @@ from perception.detections import Detections
 from perception.footage import Footage, Shot
 from perception.images import write_jpeg
 from scenarios.detection.rough_boxes import centred_within, read_rough_boxes
+from scenarios.runs.folder import filling
 from scenarios.runs.progress import with_progress
 
 if TYPE_CHECKING:
@@ -27,8 +28,13 @@ def label(flags: "Label") -> None:
     """What has been written is a whole data set at every moment."""
     footages = [Footage(path) for path in flags.sources]
     guides = [read_rough_boxes(each.path) if flags.guided else None for each in footages]
-    if flags.out.exists() and any(flags.out.iterdir()):
-        raise InputError(f"{flags.out} is not empty; choose another --out")
+    with filling(flags.out, flags, resumes=False):
+        _label_into(flags, footages, guides)
+
+
+def _label_into(
+    flags: "Label", footages: Sequence[Footage], guides: Sequence[Mapping[int, Floats] | None]
+) -> None:
     detector = flags.open_detector(flags.confidence)
     intervals = [max(1, round((each.fps or 0) / flags.fps)) for each in footages]
     total = sum(

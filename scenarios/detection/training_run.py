@@ -1,12 +1,9 @@
 """Runs a training for a person to watch: the check of the data, progress, curves and weights."""
 
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock, Timeout
 from matplotlib.figure import Figure
 from scipy.ndimage import uniform_filter1d
 
@@ -17,7 +14,7 @@ from perception.training.recipe import Recipe
 from perception.training.trainer import CURVE_IMAGES, Trainer
 from scenarios.reports.plots import new_figure
 from scenarios.reports.report import Report
-from scenarios.runs.folder import check_unclaimed
+from scenarios.runs.folder import alone_in, check_unclaimed
 from scenarios.runs.progress import progress_bar, with_progress
 
 PLOTTED_STEPS = 500
@@ -35,32 +32,27 @@ def train(recipe: Recipe, folder: Path, pause_at: int | None) -> None:
             _check_unused(trainer)
             objects = sum(with_progress(data.check(), "checking images", len(data.samples)))
             print(f"{len(data.samples):,} images with {objects:,} targets", flush=True)
-        with _alone_in(folder), progress_bar() as bar:
-            task = bar.add_task("steps", total=trainer.steps, completed=len(trainer.losses))
-            for _ in trainer.train(pause_at):
-                doing = f"loss {np.mean(trainer.losses[-50:]):.3g}"
-                if trainer.scores:
-                    doing += f", held-out mAP50 {trainer.scores[max(trainer.scores)]['map50']:.3f}"
-                bar.update(task, advance=1, description=doing)
-        trainer.export()
-        _report(trainer).save(folder)
+        with alone_in(folder, "training"):
+            _take_steps(trainer, pause_at)
+            trainer.export()
+            _report(trainer).save(folder)
     print(f"Use it with: --detector {trainer.weights_path}")
+
+
+def _take_steps(trainer: Trainer, pause_at: int | None) -> None:
+    with progress_bar() as bar:
+        task = bar.add_task("steps", total=trainer.steps, completed=len(trainer.losses))
+        for _ in trainer.train(pause_at):
+            doing = f"loss {np.mean(trainer.losses[-50:]):.3g}"
+            if trainer.scores:
+                doing += f", held-out mAP50 {trainer.scores[max(trainer.scores)]['map50']:.3f}"
+            bar.update(task, advance=1, description=doing)
 
 
 def _check_unused(trainer: Trainer) -> None:
     check_unclaimed(trainer.weights_path.parent)
     if trainer.weights_path.exists():
         raise InputError(f"{trainer.weights_path} exists; choose another --out")
-
-
-@contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder / ".lock", blocking=False):
-            yield
-    except Timeout:
-        raise InputError(f"another training is running in {folder}") from None
 
 
 def _report(trainer: Trainer) -> Report:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import tomli_w
 
+from control.files.writing import write_whole
 from control.metrics import Trace, following_scores
 from control.rig import Rig, rig_table
 from scenarios.replay.recovery import Recovery
 from scenarios.reports.spreadsheet import csv_text
-from scenarios.runs.folder import write_whole
 from sim.scenario.keys import SCENARIO_FORMAT_VERSION
 from sim.world.targets import TARGETS
 

@@ -11,10 +11,10 @@ from matplotlib.axis import Axis
 from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
 
+from control.files.writing import write_whole
 from scenarios.reports.plots import Names
 from scenarios.reports.spreadsheet import csv_text
 from scenarios.reports.table import Table
-from scenarios.runs.folder import write_whole
 
 # Not .csv, since a program may take each of those in a run's folder for a log.
 SUFFIXES = (".pdf", ".svg", ".tsv")

@@ -11,9 +11,9 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
+from control.files.writing import write_whole
 from scenarios.reports.export import SUFFIXES, export_plot, export_table
 from scenarios.reports.table import Table
-from scenarios.runs.folder import write_whole
 
 PAGE_DPI = 180
 NAME_WORDS = 7

@@ -9,11 +9,11 @@ import time
 from pathlib import Path
 
 from control.errors import InputError, look_up
+from control.files.writing import write_whole
 from scenarios.flags import Command
 from scenarios.reports.spreadsheet import csv_text
 from scenarios.reports.table import Table
 from scenarios.results.parts import PARTS, Part
-from scenarios.runs.folder import write_whole
 
 
 class Remake(Command):

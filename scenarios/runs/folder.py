@@ -5,18 +5,21 @@ import json
 import math
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from control.errors import InputError
+from control.files.writing import write_whole
 from control.rig import Rig
 from control.settings import Settings
 
 RUN_FORMAT_VERSION = 1
 RUNS_FOLDER = Path("results/runs")
 SETTINGS_FILE = "settings.json"
+LOCK_FILE, UNFINISHED_FILE = ".lock", ".unfinished"
 SIGNS_OF_A_RUN = (SETTINGS_FILE, "summary.json", "report.html", "results.csv")
 
 
@@ -35,8 +38,7 @@ def claim_folder(
     }
     try:
         # Exclusive creation settles which of two runs started together gets the folder.
-        with (folder / SETTINGS_FILE).open("x", encoding="utf-8") as file:
-            file.write(_versioned_json(record | more))
+        write_whole(folder / SETTINGS_FILE, _versioned_json(record | more), exclusive=True)
     except FileExistsError:
         raise _taken(folder) from None
     return folder
@@ -67,6 +69,40 @@ def _taken(folder: Path) -> InputError:
     return InputError(f"{folder} already holds a run; choose another --out")
 
 
+@contextmanager
+def alone_in(folder: Path, doing: str) -> Iterator[None]:
+    """Hold a folder that a later command may resume in. A kill lets go of it."""
+    import filelock  # Slow to load.
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with filelock.FileLock(folder / LOCK_FILE, blocking=False):
+            yield
+    except filelock.Timeout:
+        raise InputError(f"another process is running the {doing} in {folder}") from None
+
+
+@contextmanager
+def filling(folder: Path, flags: Settings, resumes: bool) -> Iterator[None]:
+    """Hold a data set's folder: empty or, if it `resumes`, left unfinished by the same flags."""
+    mark = folder / UNFINISHED_FILE
+    record = _versioned_json(flags.model_dump(mode="json", exclude={"out", "workers"}))
+
+    def check() -> None:
+        if resumes and mark.exists() and mark.read_text("utf-8") == record:
+            return
+        if folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
+            hint = "repeat its flags to resume, or " * (resumes and mark.exists())
+            raise InputError(f"{folder} is not empty; {hint}choose another --out")
+
+    check()
+    with alone_in(folder, "data set"):
+        check()  # Another may have come and gone since.
+        write_whole(mark, record)
+        yield
+        mark.unlink()
+
+
 def new_folder(name: str) -> Path:
     """A folder that did not exist, named for the command and the time."""
     stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
@@ -90,13 +126,6 @@ def unused_path(folder: Path, *words: object, suffix: str) -> Path:
 def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:
     """Write `summary.json`, whole or not at all."""
     write_whole(folder / "summary.json", _versioned_json(summary))
-
-
-def write_whole(path: Path, text: str) -> None:
-    """Replace a file in one step, so that a kill or a full disk leaves no half of it."""
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(text, encoding="utf-8", newline="")
-    partial.replace(path)
 
 
 def _versioned_json(record: Mapping[str, Any]) -> str:

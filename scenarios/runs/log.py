@@ -1,18 +1,20 @@
 """The log of a run: a CSV row for each frame, written as it goes."""
 
-import csv
+import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 
-from control.arrays import Floats
+from control.arrays import Floats, Ints
+from control.files.writing import RowFile
 from control.loop import Step
 from control.messages import MISSING
 
 LOG_FORMAT_VERSION = 1
+MOST_PLOTTED_ROWS = 10_000
 
 Log: TypeAlias = Mapping[str, Floats]
 """A log's columns, with NaN for an empty cell."""
@@ -46,18 +48,17 @@ class LogWriter:
     """Takes rows of numbers. The first row's names are the header."""
 
     def __init__(self, path: Path) -> None:
-        self._file = path.open("x", encoding="utf-8", newline="", buffering=1)
-        self._writer = csv.writer(self._file)
+        self._file = RowFile(path)
         self.rows = 0
 
     def write(self, row: Mapping[str, float]) -> None:
         """Append a row, which reaches the file at once."""
         if not self.rows:
-            self._writer.writerow([*row, "format_version"])
+            self._file.write(",".join([*row, "format_version\r\n"]))
         cells = (
             "" if math.isnan(value) else f"{round(float(value), 5):.12g}" for value in row.values()
         )
-        self._writer.writerow([*cells, LOG_FORMAT_VERSION])
+        self._file.write(",".join([*cells, f"{LOG_FORMAT_VERSION}\r\n"]))
         self.rows += 1
 
     def close(self) -> None:
@@ -67,5 +68,30 @@ class LogWriter:
 
 def read_log(path: Path) -> Log:
     """A log that holds at least one row."""
-    table = np.genfromtxt(path, delimiter=",", names=True, ndmin=1, encoding="utf-8")
-    return {name: table[name] for name in table.dtype.names or ()}
+    with path.open(encoding="utf-8") as file:
+        names = file.readline().strip().split(",")
+        # genfromtxt would hold every cell as an object, at ten times the memory.
+        table = np.loadtxt(file, delimiter=",", converters=_cell_value, ndmin=2)
+    return dict(zip(names, table.T, strict=True))
+
+
+def _cell_value(cell: str) -> float:
+    return float(cell or "nan")
+
+
+def log_of(rows: Iterable[Mapping[str, float]]) -> Log:
+    """The rows as columns. There must be at least one."""
+    first = next(rest := iter(rows))
+    values = (value for row in itertools.chain([first], rest) for value in row.values())
+    return dict(zip(first, np.fromiter(values, float).reshape(-1, len(first)).T, strict=True))
+
+
+def plotted_rows(values: Floats) -> Ints:
+    """Every row or, of a long log, the lowest and highest of each stretch, which draw the same."""
+    if len(values) <= MOST_PLOTTED_ROWS:
+        return np.arange(len(values))
+    rows = []
+    for stretch in np.array_split(np.arange(len(values)), MOST_PLOTTED_ROWS // 2):
+        known = stretch[np.isfinite(values[stretch])]
+        rows += known[np.argsort(values[known])[[0, -1]]].tolist() if len(known) else [stretch[0]]
+    return np.unique(rows)

@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from control.files.writing import write_whole
 from scenarios.reports.plots import colours_of, legend_above, log_axis, name_places, new_figure
 from scenarios.reports.report import Report
 from scenarios.reports.spreadsheet import csv_text
 from scenarios.reports.table import Table, figure
-from scenarios.runs.folder import write_summary, write_whole
+from scenarios.runs.folder import write_summary
 from scenarios.studies.results_table import outcome_cells, outcome_columns
 from scenarios.studies.standings import MEASURES, RINGING_DEG, Measure, Standing
 from scenarios.studies.suite import SUITE_VERSION, Case

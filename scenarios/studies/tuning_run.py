@@ -13,10 +13,11 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution
 from control.controllers.names import controller_toml
 from control.controllers.registry import ControllerKind
 from control.errors import InputError
+from control.files.writing import write_whole
 from scenarios.reports.plots import colour_of, log_axis, new_figure
 from scenarios.reports.report import Report
 from scenarios.reports.table import Table, figure
-from scenarios.runs.folder import claim_folder, write_summary, write_whole
+from scenarios.runs.folder import claim_folder, write_summary
 from scenarios.runs.progress import progress_bar
 from scenarios.studies import suite
 from scenarios.studies.playing import play_on_workers

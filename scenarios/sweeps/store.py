@@ -7,12 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from control.errors import InputError
+from control.files.writing import replacing, write_whole
 from control.rig import Rig
 from control.settings import Settings
-from scenarios.runs.folder import RUNS_FOLDER, SETTINGS_FILE, claim_folder, write_whole
+from scenarios.runs.folder import RUNS_FOLDER, SETTINGS_FILE, alone_in, claim_folder
 
 
 class SweepStore:
@@ -35,12 +34,10 @@ class SweepStore:
     def finish(self, header: str) -> None:
         """Join the chunks into `results.csv`, and only then drop them."""
         if not self.results_path.exists():
-            partial = self._parts / "joined"
-            with partial.open("wb") as joined:
+            with replacing(self.results_path) as partial, partial.open("wb") as joined:
                 joined.write(header.encode())
                 for part in sorted(self._parts.glob("[0-9]*.csv")):
                     joined.write(part.read_bytes())
-            partial.replace(self.results_path)
         shutil.rmtree(self._parts, ignore_errors=True)
 
     def _part(self, episodes: range) -> Path:
@@ -68,11 +65,8 @@ def open_store(
             f"cannot resume the sweep in {folder}: {' and '.join(changed)} changed; choose"
             " another --out"
         )
-    try:
-        with filelock.FileLock(folder / ".lock", timeout=0):
-            yield SweepStore(folder)
-    except filelock.Timeout:
-        raise InputError(f"another process is running the sweep in {folder}") from None
+    with alone_in(folder, "sweep"):
+        yield SweepStore(folder)
 
 
 def _stored_fingerprint(folder: Path) -> dict[str, str] | None:

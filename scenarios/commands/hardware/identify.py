@@ -28,6 +28,7 @@ class Identify(RunCommand):
     def run(self) -> None:
         import tomli_w
 
+        from control.files.writing import write_whole
         from control.rig import Axis
         from hardware.calibration.servo.figures import link_to_log, rig_file_values
         from hardware.calibration.servo.identify import FITTED_KEYS, identify, score
@@ -37,7 +38,7 @@ class Identify(RunCommand):
         from scenarios.calibration.plots import plot_fits
         from scenarios.reports.report import Report
         from scenarios.reports.table import Table, figure
-        from scenarios.runs.folder import claim_folder, write_summary, write_whole
+        from scenarios.runs.folder import claim_folder, write_summary
 
         preset = Axis.parse({"servo": self.servo}, "--servo")
         columns = [name for word in self.columns for name in word.split(",") if name]

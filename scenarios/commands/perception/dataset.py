@@ -15,7 +15,7 @@ class Dataset(Command):
     """Render labelled frames in the YOLO layout, with random scenes, colours, light and blur."""
 
     out: Path
-    """A new or empty folder."""
+    """A new or empty folder. The same command again resumes."""
     target: tuple[str, ...] = Field(default=USUAL_TARGETS, min_length=1)
     """Any of agv, uav, person, dog and cat. The others stand about unlabelled."""
     aerial: bool = False
@@ -41,6 +41,7 @@ class Dataset(Command):
         from control.errors import InputError, look_up
         from perception.datasets.yolo import TWIN, describe_dataset
         from perception.images import images_in
+        from scenarios.runs.folder import filling
         from scenarios.runs.progress import with_progress
         from scenarios.studies.workers import CRASH, Workers
         from sim.aerial.labelled import LABELS as AERIAL_LABELS
@@ -54,9 +55,6 @@ class Dataset(Command):
         panoramas = images_in(self.panoramas) if self.panoramas else []
         for path in panoramas:
             read_panorama(path)
-        if self.out.exists() and any(self.out.iterdir()):
-            raise InputError(f"{self.out} is not empty; choose another --out")
-        describe_dataset(self.out, labels, TWIN)
         scenes = [
             (split, scene)
             for split, count in (("train", self.scenes), ("val", self.val_scenes))
@@ -72,7 +70,8 @@ class Dataset(Command):
             panoramas=panoramas,
         )
         objects = 0
-        with Workers(self.workers) as workers:
+        with filling(self.out, self, resumes=True), Workers(self.workers) as workers:
+            describe_dataset(self.out, labels, TWIN)
             for scene, written in with_progress(workers.map(write, scenes), "scenes", len(scenes)):
                 if written is None:
                     raise InputError(f"scene {scene} failed: {CRASH}")

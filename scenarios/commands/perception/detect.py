@@ -1,13 +1,16 @@
 """`pantilt detect`."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 import tyro
 from pydantic import Field
 
 from control.errors import InputError
+from control.files.writing import RowFile
 from perception.detections import Detections
 from perception.footage import Footage, Shot
 from scenarios.detection.flags import DetectorFlags, check_new_file
@@ -30,15 +33,18 @@ class Detect(DetectorFlags):
     def run(self) -> None:
         footage, detector = Footage(self.source), self.open_detector(self.confidence)
         check_new_file(self.out)
-        partial, counts = self.out.with_name(f"{self.out.name}.partial"), Counter[str]()
+        partial = self.out.with_name(f"{self.out.name}.{os.getpid()}.partial")
+        partial.unlink(missing_ok=True)
+        counts = Counter[str]()
         try:
-            with partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            with closing(RowFile(partial)) as file:
                 file.write(csv_text([COLUMNS]))
                 for shot in with_progress(footage, "frames", footage.count):
                     found = detector.detect(shot.image)
                     found = found.only(found.confidences >= self.confidence)
                     counts.update(found.labels)
                     file.write(csv_text(_rows(shot, found)))
+            check_new_file(self.out)  # Another run may have written it meanwhile.
         except InputError as error:
             raise InputError(f"{error}; the rows up to there are in {partial}") from None
         partial.replace(self.out)
