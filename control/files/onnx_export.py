@@ -9,6 +9,8 @@ from typing import Any
 import onnx
 import torch
 
+from control.files.writing import write_whole
+
 
 def export_program(
     network: torch.nn.Module, example: tuple[torch.Tensor, ...], **options: Any
@@ -31,4 +33,4 @@ def save_program(
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info):
         part.ClearField("metadata_props")
     onnx.helper.set_model_props(model, {"format_version": str(version), **metadata})
-    path.write_bytes(model.SerializeToString())
+    write_whole(path, model.SerializeToString())

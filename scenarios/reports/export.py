@@ -1,5 +1,6 @@
 """A report's parts as files for a paper: tables, and plots as PDF, SVG and their numbers."""
 
+import io
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,8 +35,9 @@ def export_table(table: Table, stem: Path) -> None:
 
 def export_plot(figure: Figure, stem: Path) -> None:
     """Write the three files. With no dates in them, the same plot gives the same bytes."""
-    figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
-    figure.savefig(stem.with_suffix(".svg"), metadata={"Date": None})
+    for kind, date in (("pdf", "CreationDate"), ("svg", "Date")):
+        figure.savefig(content := io.BytesIO(), format=kind, metadata={date: None})
+        write_whole(stem.with_suffix(f".{kind}"), content.getvalue())
     write_whole(stem.with_suffix(".tsv"), csv_text(_rows(figure), delimiter="\t"))
 
 

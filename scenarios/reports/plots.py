@@ -14,7 +14,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import AutoLocator, Formatter, LogLocator, NullFormatter
 
-from scenarios.runs.log import Log
+from scenarios.runs.log import Log, plotted_rows
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 CONTROLLER_COLOURS = {
@@ -145,7 +145,9 @@ def plot_logs(logs: Mapping[str, Log], controllers: Sequence[str] = ()) -> Figur
         style = "default" if column == "error_deg" else "steps-post"
         for (name, log), (colour, dashes) in zip(logs.items(), looks, strict=True):
             if column in log:
-                panel.plot(log["time_s"], log[column], dashes, c=colour, label=name, ds=style)
+                rows = plotted_rows(log[column])
+                line = log["time_s"][rows], log[column][rows]
+                panel.plot(*line, dashes, c=colour, label=name, ds=style)
         panel.set_ylabel(panels[column])
     legend_above(axes[0])
     axes[-1].set_xlabel("time (s)")

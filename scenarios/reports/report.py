@@ -52,7 +52,7 @@ class Report:
         self._plots[stem] = figure, file.getvalue()
         self.picture(file.getvalue(), "image/png", caption, [stem + suffix for suffix in SUFFIXES])
         if copy is not None:
-            copy.write_bytes(file.getvalue())
+            write_whole(copy, file.getvalue())
 
     def picture(
         self, content: bytes, media_type: str, caption: str, files: Sequence[str] = ()
@@ -68,7 +68,7 @@ class Report:
             export_table(table, folder / f"table-{number}")
         for stem, (figure, png) in self._plots.items():
             export_plot(figure, folder / stem)
-            (folder / f"{stem}.png").write_bytes(png)
+            write_whole(folder / f"{stem}.png", png)
         layout = (resources.files("scenarios.reports") / "report.html.jinja").read_text("utf-8")
         page = jinja2.Template(layout, autoescape=True, trim_blocks=True)
         write_whole(folder / "report.html", page.render(title=self._title, blocks=self._blocks))

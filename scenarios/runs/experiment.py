@@ -8,6 +8,7 @@ from pydantic import Field
 
 from control.controllers.registry import LAWS, ControllerKind, make_controller
 from control.errors import look_up
+from control.files.writing import write_whole
 from control.rig import load_rig
 from scenarios.flags import RigCommand, Seed
 from scenarios.reports.plots import plot_logs
@@ -124,7 +125,7 @@ def show_runs(report: Report, runs: Mapping[str, TwinRun], clip_path: Path | Non
     """Add the runs' camera views side by side, and their plots. The clip can be kept too."""
     clip = animate([run.clip for run in runs.values()])
     if clip_path is not None:
-        clip_path.write_bytes(clip)
+        write_whole(clip_path, clip)
     report.picture(clip, "image/webp", "The camera's view. The blue cross is the optical axis.")
     report.figure(
         plot_logs({name: run.log for name, run in runs.items()}), "Error and commands against time."

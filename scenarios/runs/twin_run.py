@@ -15,7 +15,7 @@ from control.loop import Controller, Step, follow
 from control.metrics import Trace, following_scores
 from perception.detections import box_overlaps
 from scenarios.runs.clip import Clip
-from scenarios.runs.log import Log, LogWriter, read_log, step_columns
+from scenarios.runs.log import Log, LogWriter, log_of, read_log, step_columns
 from scenarios.runs.progress import with_progress
 from sim.oracle import TwinDetector
 from sim.twin import Twin
@@ -67,8 +67,7 @@ def record_twin(
 
 def log_in_memory(twin: Twin, steps: Iterable[Step]) -> Log:
     """Take the loop's steps to the end, writing nothing."""
-    rows = [twin_columns(twin, step) for step in steps]
-    return {name: np.array([row[name] for row in rows], float) for name in rows[0]}
+    return log_of(twin_columns(twin, step) for step in steps)
 
 
 def twin_columns(twin: Twin, step: Step) -> dict[str, float]:

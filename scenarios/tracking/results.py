@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from control.arrays import Image
+from control.files.writing import RowFile
 from perception.camera_motion.estimator import Motion
 from perception.tracking.pipeline import Pipeline, Tracked
 from scenarios.reports.spreadsheet import csv_text
@@ -26,7 +27,7 @@ class Results(ExitStack):
         self._pipeline = pipeline
         self._video = video and self.enter_context(closing(video))
         self._tracks, self._paths = (
-            self.enter_context((folder / name).open("w", encoding="utf-8", newline=""))
+            self.enter_context(closing(RowFile(folder / name)))
             for name in ("tracks.txt", "paths.csv")
         )
         self._paths.write(csv_text([PATH_COLUMNS]))
