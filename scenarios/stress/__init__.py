@@ -1,0 +1,1 @@
+"""Long runs and random input, to show that the product stays steady."""
