@@ -1,5 +1,6 @@
 """The error that a user can put right, and the wording shared by every check of a name."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
@@ -13,6 +14,12 @@ class InputError(ValueError):
 def unknown_name(kind: str, name: str, choices: Iterable[str]) -> InputError:
     """The error for a name that is not among the choices."""
     return InputError(f"unknown {kind} {name!r}; choose from: {', '.join(choices)}")
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """OpenCV, torch and ONNX Runtime each say so in their own words, and with no class for it."""
+    words = "insufficient memory|out of memory|allocate memory|bad_alloc"
+    return isinstance(error, MemoryError) or bool(re.search(words, str(error), re.IGNORECASE))
 
 
 def look_up(kind: str, name: str, table: Mapping[str, T]) -> T:

@@ -14,13 +14,13 @@ from pydantic import Field, field_validator, model_validator
 from control.errors import InputError, look_up
 from control.files.text_file import read_text
 from control.files.writing import write_whole
+from control.limits import LARGEST_CAMERA_SIDE_PX, LARGEST_SETTINGS_MB
 from control.mounts.servo_presets import SERVO_PRESETS
 from control.settings import Settings
 
 RIG_FORMAT_VERSION = 1
 DEFAULT_SERVO = "ds3218"
 PHYSICS_STEP_S = 0.001
-LARGEST_RIG_FILE_MB = 1
 
 
 def least_inertia_kg_m2(damping_nm_s_rad: Any, stiffness_nm_rad: Any) -> Any:
@@ -31,8 +31,8 @@ def least_inertia_kg_m2(damping_nm_s_rad: Any, stiffness_nm_rad: Any) -> Any:
 class Camera(Settings):
     """The `[camera]` section."""
 
-    width_px: int = Field(default=640, ge=64, le=4096)
-    height_px: int = Field(default=480, ge=64, le=4096)
+    width_px: int = Field(default=640, ge=64, le=LARGEST_CAMERA_SIDE_PX)
+    height_px: int = Field(default=480, ge=64, le=LARGEST_CAMERA_SIDE_PX)
     hfov_deg: float = Field(default=60.0, ge=1, le=150)
     fps: float = Field(default=30.0, ge=0.5, le=250)
     latency_ms: float = Field(default=80.0, ge=0, le=2000)
@@ -250,7 +250,7 @@ def changed_rig(table: Mapping[str, Any], changes: Mapping[str, Any]) -> Rig:
 
 def read_toml(path: Path) -> dict[str, Any]:
     """A settings file's tables, with their keys in lower case."""
-    text = read_text(path, LARGEST_RIG_FILE_MB)
+    text = read_text(path, LARGEST_SETTINGS_MB)
     try:
         return _lower_keys(tomllib.loads(text), path)
     except tomllib.TOMLDecodeError as error:

@@ -10,7 +10,8 @@ import cv2
 
 from control.arrays import Image
 from control.errors import InputError
-from perception.images import IMAGE_SUFFIXES, images_in, read_image
+from control.limits import LARGEST_VIDEO_MEGAPIXELS
+from perception.images import IMAGE_SUFFIXES, check_pixels, images_in, read_image
 
 # Some containers give only a duration, which a longer sound track or an uneven rate stretches.
 COUNT_SLACK_S, COUNT_SLACK_SHARE = 0.5, 0.02
@@ -84,6 +85,8 @@ def _open_video(path: Path) -> cv2.VideoCapture:
     video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
     if not video.isOpened():
         raise InputError(f"{path} is not an image or a video that can be read")
+    pixels = video.get(cv2.CAP_PROP_FRAME_WIDTH) * video.get(cv2.CAP_PROP_FRAME_HEIGHT)
+    check_pixels(path, pixels, LARGEST_VIDEO_MEGAPIXELS)
     return video
 
 

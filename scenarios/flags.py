@@ -11,7 +11,8 @@ from typing import Annotated, TypeVar
 import tyro
 from pydantic import Field
 
-from control.errors import InputError, unknown_name
+from control.errors import InputError, is_out_of_memory, unknown_name
+from control.limits import LONGEST_RUN_S
 from control.settings import Settings
 
 # The optional libraries, and the extra that installs each.
@@ -28,7 +29,7 @@ EXTRAS = {
 }
 
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
-Seconds = Annotated[float, Field(ge=0.1, le=86_400)]
+Seconds = Annotated[float, Field(ge=0.1, le=LONGEST_RUN_S)]
 
 
 class Command(Settings):
@@ -83,6 +84,10 @@ def run_command(
     except KeyboardInterrupt:
         print("stopped", file=sys.stderr)
         sys.exit(130)
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        sys.exit("error: out of memory; try smaller images or batches, or fewer workers")
 
 
 def _without_passwords(message: str, arguments: Sequence[str]) -> str:

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from control.errors import InputError
+from control.files.text_file import check_size
+from control.limits import LARGEST_WEIGHTS_MB
 
 
 def open_session(path: Path, what: str, threads: int) -> tuple[Any, dict[str, str]]:
@@ -20,6 +22,8 @@ def open_session(path: Path, what: str, threads: int) -> tuple[Any, dict[str, st
     options.enable_cpu_mem_arena = False
     # Spinning between frames would take a core from the renderer or the camera.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    if path.is_file():
+        check_size(path, LARGEST_WEIGHTS_MB)
     try:
         session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
     except OSError as error:

@@ -5,14 +5,13 @@ from pathlib import Path
 
 from control.errors import InputError
 from control.files.text_file import read_text
+from control.limits import LARGEST_COCO_MB
 from perception.datasets.samples import Box, Dataset, Sample, checked_box, checked_label, frame_of
-
-LARGEST_MB = 2000
 
 
 def read_coco(path: Path) -> Dataset:
     """Crowds are ignored regions."""
-    text, entry = read_text(path, LARGEST_MB), None
+    text, entry = read_text(path, LARGEST_COCO_MB), None
     try:
         document = json.loads(text)
         labels = {entry["id"]: checked_label(entry["name"]) for entry in document["categories"]}

@@ -5,14 +5,13 @@ from pathlib import Path
 
 from control.errors import InputError
 from control.files.number_table import read_table
+from control.limits import LARGEST_LABELS_MB
 from perception.datasets.samples import Box
-
-LARGEST_MB = 10
 
 
 def read_boxes(path: Path, parse: Callable[[list[float]], Box], expected: str) -> list[Box]:
     """`parse` takes a line's numbers, and raises `ValueError` if they are not as `expected`."""
-    table, boxes = read_table(path, (), LARGEST_MB), []
+    table, boxes = read_table(path, (), LARGEST_LABELS_MB), []
     if table.header and not table.rows:
         raise InputError(f"{path} holds text, and no line of {expected}")
     for line, cells in table.rows:

@@ -4,12 +4,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from control.errors import InputError
-from control.files.text_file import read_text
+from control.files.text_file import check_size, read_text
+from control.limits import LARGEST_INDEX_MB, LARGEST_LABELS_MB
 from perception.datasets.samples import Box, Dataset, Sample, checked_box, frame_of
 from perception.datasets.splits import MissingSplitError
 from perception.images import images_in
-
-LARGEST_MB = 100
 
 
 def read_voc(root: Path, label_folder: Path, split: str) -> Dataset:
@@ -22,7 +21,7 @@ def read_voc(root: Path, label_folder: Path, split: str) -> Dataset:
     if (lists := root / "ImageSets" / "Main").is_dir():
         if not (lists / f"{split}.txt").exists():
             raise MissingSplitError(root, split)
-        stems = read_text(lists / f"{split}.txt", LARGEST_MB).splitlines()
+        stems = read_text(lists / f"{split}.txt", LARGEST_INDEX_MB).splitlines()
         files = [label_folder / f"{stem.strip()}.xml" for stem in stems if stem.strip()]
     samples = [_read_sample(file, images, folder) for file in files]
     return Dataset(sorted({box.label for sample in samples for box in sample.boxes}), samples)
@@ -31,6 +30,7 @@ def read_voc(root: Path, label_folder: Path, split: str) -> Dataset:
 def _read_sample(file: Path, images: dict[str, Path], folder: Path) -> Sample:
     if file.stem not in images:
         raise InputError(f"{file} has no image of the same name in {folder}")
+    check_size(file, LARGEST_LABELS_MB)
     try:
         annotation = ElementTree.parse(file).getroot()
         frame = frame_of(annotation.findtext("size/width"), annotation.findtext("size/height"))

@@ -12,13 +12,13 @@ from control.arrays import Floats, Image
 from control.errors import InputError
 from control.files.text_file import read_text
 from control.files.writing import replacing, write_whole
+from control.limits import LARGEST_INDEX_MB
 from perception.datasets.rows import read_boxes
 from perception.datasets.samples import FRACTIONS, Box, Dataset, Sample, checked_box, checked_label
 from perception.datasets.splits import MissingSplitError, names_split, split_folder
 from perception.images import images_in, write_jpeg
 
 FORMAT_VERSION = 1
-LARGEST_MB = 100
 # Exporters round, so a box on the image's edge may pass it slightly.
 LARGEST_FRACTION = 1.01
 TWIN = "twin"
@@ -72,7 +72,7 @@ def written_boxes(folder: Path, split: str, stem: str) -> int | None:
 
 
 def _read_index(index: Path) -> tuple[dict[str, Any], list[str]]:
-    text = read_text(index, LARGEST_MB)
+    text = read_text(index, LARGEST_INDEX_MB)
     try:
         if index.suffix.lower() == ".txt":
             description: dict[str, Any] = {"names": text.strip().splitlines()}
@@ -102,7 +102,7 @@ def _image_paths(index: Path, description: dict[str, Any], split: str) -> list[P
     for entry in entries if isinstance(entries, list) else [entries]:
         place = _locate(str(entry), index, str(description.get("path", "")))
         if place.is_file():
-            lines = map(str.strip, read_text(place, LARGEST_MB).splitlines())
+            lines = map(str.strip, read_text(place, LARGEST_INDEX_MB).splitlines())
             paths += [place.parent / line for line in lines if line]
         elif any(place.iterdir()):
             paths += images_in(place, deep=True)

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
+from control.limits import MOST_TRAINING_BATCH_PIXELS
 from control.settings import Settings
 from perception.networks.architecture import Architecture, Network
 
@@ -48,7 +49,7 @@ class Recipe(Settings):
     targets, learns far sooner on a CPU."""
     mixup: float = Field(default=0.0, ge=0, le=1)
     """With --image-px, the share of images that are blended with another."""
-    batch_pixels: int = Field(default=32 * 96 * 96, ge=96 * 96, le=2**26)
+    batch_pixels: int = Field(default=32 * 96 * 96, ge=96 * 96, le=MOST_TRAINING_BATCH_PIXELS)
     """Pixels in a batch, over all devices; the number of images follows from their size."""
     optimiser: Literal["muon", "sgd"] = "muon"
     learning_rate: PositiveFloat = 0.004

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from control.errors import InputError
+from control.limits import LONGEST_RUN_S
 from scenarios.flags import Command, Seed, run_command
 
 Part = Literal["endurance", "board", "random"]
@@ -17,7 +18,7 @@ class Stress(Command):
     part: tuple[Part, ...] = Field(default=("random", "endurance", "board"), min_length=1)
     """endurance follows in the twin, board follows through the emulated board in real time, and
     random plays random rigs and scenarios under every built-in controller."""
-    endurance_s: float = Field(default=3600.0, ge=30, le=86_400)
+    endurance_s: float = Field(default=3600.0, ge=30, le=LONGEST_RUN_S)
     """In simulated time."""
     board_s: float = Field(default=600.0, ge=30, le=3600)
     cases: int = Field(default=1000, ge=1, le=100_000)

@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from control.errors import InputError
+from control.limits import MOST_OCCLUDERS, MOST_TARGETS
 from control.mounts.servo_presets import SERVO_PRESETS
 from control.rig import Axis, Camera, TiltAxis
 from control.settings import Settings
-from sim.scenario.keys import FARTHEST_M, LARGEST_M, MOST_OCCLUDERS, MOST_TARGETS
+from sim.scenario.keys import FARTHEST_M, LARGEST_M
 from sim.world.light import LIGHTS
 from sim.world.motions import MOTIONS
 from sim.world.scenes import BLANK, PLACES

@@ -17,8 +17,6 @@ from sim.scenario import Scenario
 from sim.script import Episode
 from sim.world.motions import MOTIONS
 
-MOST_EPISODES = 10_000_000
-
 
 @dataclass(frozen=True)
 class Plan:

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 
 from control.controllers.registry import ControllerKind
 from control.errors import InputError, look_up
+from control.limits import MOST_SWEEP_EPISODES
 from control.rig import RIG_KEYS, load_rig, read_toml
 from scenarios.runs.progress import progress_bar
 from scenarios.studies.suite import EPISODE_S
 from scenarios.studies.trials import ENGINE_FLAGS, Setup, check_setup
 from scenarios.studies.workers import CRASH, Workers
 from scenarios.sweeps.fingerprint import fingerprint
-from scenarios.sweeps.plan import MOST_EPISODES, Plan
+from scenarios.sweeps.plan import Plan
 from scenarios.sweeps.ranges import parse_ranges
 from scenarios.sweeps.store import open_store
 from sim.scenario import Scenario, load_scenario
@@ -83,10 +84,10 @@ def _plan(flags: "Sweep", scenario: Scenario | None) -> Plan:
         flags.random,
         scenario,
     )
-    if plan.episodes > MOST_EPISODES:
+    if plan.episodes > MOST_SWEEP_EPISODES:
         raise InputError(
             f"this sweep has {plan.episodes:,} episodes ({plan.settings:,} settings), and the"
-            f" limit is {MOST_EPISODES:,}; use fewer values, or --random N"
+            f" limit is {MOST_SWEEP_EPISODES:,}; use fewer values, or --random N"
         )
     check_setup(plan.setup, scenario)
     return plan

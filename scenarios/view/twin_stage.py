@@ -13,6 +13,7 @@ import numpy as np
 from control.arrays import Floats
 from control.errors import InputError
 from control.guard import Guard
+from control.limits import LONGEST_EPISODE_S
 from control.loop import FrameSource, Mount, Step
 from control.rig import load_rig
 from perception.detections import Detector, box_overlaps
@@ -24,7 +25,6 @@ from scenarios.view.stage import box_error_deg
 from sim.envs.worlds import ENDLESS_S
 from sim.oracle import ORACLE, TwinDetector
 from sim.scenario import Scenario, load_scenario, make_scenario
-from sim.scenario.keys import LONGEST_SCENARIO_S
 from sim.script import Actor
 from sim.twin import Twin, scene_of
 from sim.world.meshes import Part, box
@@ -135,7 +135,7 @@ def _scenario(flags: "View") -> Scenario:
     endless = set(motions) <= {*PURSUITS, "shaking"}
     return make_scenario(
         " and ".join(motions),
-        seconds=LONGEST_SCENARIO_S if endless else EPISODE_S,
+        seconds=LONGEST_EPISODE_S if endless else EPISODE_S,
         target=[{"motion": motion} for motion in motions],
     )
 

@@ -8,12 +8,12 @@ from gymnasium.vector.utils import batch_space
 
 from control.arrays import Flags, Floats
 from control.errors import InputError
+from control.limits import MOST_ENVS
 from sim import EPISODE_STEPS
 from sim.envs.options import STATISTICAL, Options
 from sim.envs.tasks import GainTask, RateTask, Task
 from sim.envs.worlds import BatchWorld
 
-MOST_ENVS = 200_000
 Info = dict[str, Any]
 
 

@@ -8,6 +8,7 @@ from PIL import ImageColor
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from control.errors import look_up
+from control.limits import LONGEST_EPISODE_S, MOST_OCCLUDERS, MOST_TARGETS
 from control.settings import Settings
 from sim.world.light import LIGHTS
 from sim.world.motions import MOTIONS
@@ -15,8 +16,6 @@ from sim.world.occluders import PLANKS
 from sim.world.targets import TARGETS
 
 SCENARIO_FORMAT_VERSION = 1
-LONGEST_SCENARIO_S = 3600.0
-MOST_TARGETS, MOST_OCCLUDERS = 50, 200
 FARTHEST_M, LARGEST_M = 350.0, 50.0
 PATH_KEYS = ("motion", "waypoints", "path")
 
@@ -116,7 +115,7 @@ class ScenarioKeys(Settings):
     """The top of the file. The sections are checked by themselves, so that an error counts them."""
 
     format_version: int = Field(default=1, ge=1, le=SCENARIO_FORMAT_VERSION)
-    seconds: float | None = Field(default=None, ge=0.1, le=LONGEST_SCENARIO_S)
+    seconds: float | None = Field(default=None, ge=0.1, le=LONGEST_EPISODE_S)
     scene: str | None = Field(default=None, min_length=1)
     light: Annotated[str, _name_in("light", LIGHTS)] = "day"
     props: bool = True

@@ -8,10 +8,10 @@ import numpy as np
 
 from control.arrays import Floats
 from control.errors import InputError, unknown_name
+from control.limits import LARGEST_MESH_MB, MOST_TRIANGLES
 from sim.world.meshes import Material, Part, corners_m
 
 MESH_SUFFIXES = (".obj", ".stl", ".ply", ".off", ".glb", ".gltf")
-LARGEST_MESH_MB, MOST_TRIANGLES = 50, 200_000
 # glTF has y up and z forward. These are its axes that become our x, y and z.
 FROM_Y_UP = [2, 0, 1]
 

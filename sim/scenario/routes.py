@@ -9,11 +9,11 @@ from control.arrays import Flags, Floats
 from control.errors import InputError, unknown_name
 from control.files.number_table import read_table
 from control.geometry import camera_to_base
+from control.limits import LARGEST_PATH_MB
 from sim.scenario.keys import FARTHEST_M
 from sim.world.motions import Draws, Path
 from sim.world.targets import Target
 
-LARGEST_PATH_MB = 20
 LEAST_STEP_S = 1e-6
 FLYING_HEIGHT_M, BEARING_RANGE_M = 1.5, 5.0
 # Each name that a column may have, with the name that we use and the factor to its unit.

@@ -11,14 +11,9 @@ import numpy as np
 
 from control.arrays import Floats
 from control.errors import InputError
+from control.limits import LONGEST_EPISODE_S
 from control.rig import Rig, load_rig, read_toml, rig_table
-from sim.scenario.keys import (
-    LARGEST_M,
-    LONGEST_SCENARIO_S,
-    OccluderKeys,
-    ScenarioKeys,
-    TargetKeys,
-)
+from sim.scenario.keys import LARGEST_M, OccluderKeys, ScenarioKeys, TargetKeys
 from sim.scenario.mesh_file import read_shape
 from sim.scenario.routes import read_route, route_through
 from sim.script import Actor, Episode, Staging
@@ -103,10 +98,10 @@ def _build(given: Mapping[str, Any], name: str, folder: FilePath, source: str) -
         ends_s.append(end_s)
 
     seconds = keys.seconds or max(ends_s) or USUAL_S
-    if not 0.1 <= seconds <= LONGEST_SCENARIO_S:
+    if not 0.1 <= seconds <= LONGEST_EPISODE_S:
         raise InputError(
             f"{source}: its paths last {seconds:g} s; check the unit of their times, or set"
-            f" seconds, up to {LONGEST_SCENARIO_S:g}"
+            f" seconds, up to {LONGEST_EPISODE_S:g}"
         )
     table |= {
         "seconds": seconds,

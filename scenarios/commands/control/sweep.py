@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from control.limits import LONGEST_EPISODE_S
 from scenarios.flags import Seed, TwinCommand
 
 
@@ -25,7 +26,7 @@ class Sweep(TwinCommand):
     seeds: int = Field(default=3, ge=1, le=1_000_000)
     seed: Seed = 0
     """The first seed."""
-    seconds: float | None = Field(default=None, ge=0.1, le=3600)
+    seconds: float | None = Field(default=None, ge=0.1, le=LONGEST_EPISODE_S)
     """Of each episode. The default is 10, or the scenario's."""
     engine: Literal["batch", "twin"] = "batch"
     """The twin renders every frame and runs the detector, at some seconds an episode."""
