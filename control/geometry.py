@@ -11,6 +11,7 @@ is anything with `width_px`, `height_px`, `focal_px`, `k1` and `k2`, such as a r
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+import numba
 import numpy as np
 from numba.extending import register_jitable
 
@@ -100,4 +101,13 @@ def wrap_deg(angle_deg: Value) -> Value:
 
 def rotation_matrix(pan_deg: float, tilt_deg: float) -> Value:
     """The 3 x 3 matrix of `camera_to_base`."""
-    return np.array(camera_to_base(pan_deg, tilt_deg, np.eye(3)))
+    return _rotation_matrix(float(pan_deg), float(tilt_deg))
+
+
+@numba.njit(cache=True)
+def _rotation_matrix(pan_deg: float, tilt_deg: float) -> Floats:
+    matrix = np.empty((3, 3))
+    for column, axis in enumerate(((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))):
+        x, y, z = camera_to_base(pan_deg, tilt_deg, axis)
+        matrix[0, column], matrix[1, column], matrix[2, column] = x, y, z
+    return matrix

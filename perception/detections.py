@@ -60,7 +60,8 @@ class WindowDetector(Detector, Protocol):
 
 def centres_and_sizes(boxes_px: Floats) -> Floats:
     """From corners."""
-    return np.hstack([(boxes_px[:, :2] + boxes_px[:, 2:]) / 2, boxes_px[:, 2:] - boxes_px[:, :2]])
+    low_px, high_px = boxes_px[:, :2], boxes_px[:, 2:]
+    return np.concatenate([(low_px + high_px) / 2, high_px - low_px], axis=1)
 
 
 def corners(places_px: Floats) -> Floats:
@@ -75,6 +76,10 @@ def box_overlaps(first: Floats, second: Floats) -> Floats:
         np.maximum(first[..., :2], second[..., :2]),
         np.minimum(first[..., 2:], second[..., 2:]),
     )
-    shared = (high - low).clip(0).prod(axis=-1)
-    areas = [(box[..., 2:] - box[..., :2]).prod(axis=-1) for box in (first, second)]
-    return np.asarray(np.nan_to_num(shared / np.maximum(areas[0] + areas[1] - shared, 1e-9)))
+    shared = _area(np.maximum(high - low, 0))
+    both = _area(first[..., 2:] - first[..., :2]) + _area(second[..., 2:] - second[..., :2])
+    return np.asarray(np.fmax(shared / np.maximum(both - shared, 1e-9), 0))
+
+
+def _area(sizes: Floats) -> Floats:
+    return sizes[..., 0] * sizes[..., 1]

@@ -1,10 +1,8 @@
 """Looks as a fovea does: a small window where the subject should be, scaled to its size."""
 
-from dataclasses import replace
-from typing import cast
+from typing import NamedTuple, cast
 
 import cv2
-import numpy as np
 
 from control.arrays import Flags, Floats, Image
 from perception.detections import Detections, WindowDetector
@@ -15,9 +13,29 @@ MOST_ZOOM = 2.0
 EDGE_PX = 1.0
 
 
-def window_side_px(detector: WindowDetector) -> int:
-    """A detector with a coarse grid may ask for a larger one by its `window_px`."""
-    return getattr(detector, "window_px", WINDOW_PX)
+class Aperture(NamedTuple):
+    """A window's side, and the size that it gives the subject's longer side."""
+
+    side_px: int
+    subject_px: float
+
+
+NARROW = Aperture(64, 24)
+"""Enough for a subject that is alone and clearly seen, at under half the pixels."""
+
+
+def usual_aperture(detector: WindowDetector, widening: int = 1) -> Aperture:
+    """`widening` multiplies the side at the same scale, for when the subject's place is less sure.
+
+    A detector with a coarse grid may ask for a larger window by its `window_px`.
+    """
+    side_px = getattr(detector, "window_px", WINDOW_PX)
+    return Aperture(widening * side_px, side_px / SUBJECTS_ACROSS_WINDOW)
+
+
+def reads_narrow(detector: WindowDetector) -> bool:
+    """Whether the detector says, by its `reads_narrow`, that the narrow aperture suits it."""
+    return getattr(detector, "reads_narrow", False)
 
 
 def look_through_window(
@@ -28,8 +46,9 @@ def look_through_window(
     speed: float,
     widening: int = 1,
 ) -> Detections:
-    """The whole objects that `glimpse` finds."""
-    found, cut = glimpse(detector, image, centre_px, subject_px, speed, widening)
+    """The whole objects that `glimpse` finds through the usual aperture."""
+    aperture = usual_aperture(detector, widening)
+    found, cut = glimpse(detector, image, centre_px, subject_px, speed, aperture)
     return found.only(~cut)
 
 
@@ -39,26 +58,29 @@ def glimpse(
     centre_px: Floats,
     subject_px: float,
     speed: float,
-    widening: int,
+    aperture: Aperture,
 ) -> tuple[Detections, Flags]:
     """Detect near a point. Returns boxes in the frame's pixels, and which the window cuts.
 
-    `subject_px` is the longer side of the subject's last box. `widening` multiplies the window's
-    side without changing its scale, for when the subject's place is less sure.
+    `subject_px` is the longer side of the subject's last box.
     """
-    size_px = np.array(image.shape[1::-1])
-    side_px = window_side_px(detector)
-    zoom = min(side_px / SUBJECTS_ACROSS_WINDOW / max(subject_px, 1.0), MOST_ZOOM)
-    span_px = np.minimum(round(widening * side_px / zoom), size_px)
-    corner_px = np.clip(np.rint(centre_px - span_px / 2), 0, size_px - span_px).astype(int)
-    (x1, y1), (x2, y2) = corner_px, corner_px + span_px
-    window_px = np.clip(np.rint(span_px * zoom), 1, widening * side_px).astype(int)
+    zoom = min(aperture.subject_px / max(subject_px, 1.0), MOST_ZOOM)
+    (height_px, width_px), (x_px, y_px) = image.shape[:2], centre_px.tolist()
+    x1, x2, columns = _span(x_px, width_px, zoom, aperture.side_px)
+    y1, y2, rows = _span(y_px, height_px, zoom, aperture.side_px)
     method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
-    window = cv2.resize(image[y1:y2, x1:x2], window_px.tolist(), interpolation=method)
+    window = cv2.resize(image[y1:y2, x1:x2], (columns, rows), interpolation=method)
 
     found = detector.detect_window(cast(Image, window), speed)
-    boxes_px = found.boxes_px * np.tile(span_px / window_px, 2) + np.tile(corner_px, 2)
+    boxes_px = found.boxes_px * (((x2 - x1) / columns, (y2 - y1) / rows) * 2) + (x1, y1) * 2
     # A box cut by the window's edge has a false centre, unless that is the frame's edge too.
-    cut = (found.boxes_px[:, :2] < EDGE_PX) & (corner_px > 0)
-    cut |= (found.boxes_px[:, 2:] > window_px - EDGE_PX) & (corner_px + span_px < size_px)
-    return replace(found, boxes_px=boxes_px), cut.any(axis=1)
+    inside_px = found.boxes_px * (1, 1, -1, -1) + (0, 0, columns, rows)
+    cut = (inside_px < EDGE_PX) & (x1 > 0, y1 > 0, x2 < width_px, y2 < height_px)
+    return Detections(boxes_px, found.confidences, found.labels), cut.any(axis=1)
+
+
+def _span(centre_px: float, frame_px: int, zoom: float, side_px: int) -> tuple[int, int, int]:
+    """Where a window starts and ends along one axis of the frame, and its own pixels there."""
+    span_px = min(round(side_px / zoom), frame_px)
+    start_px = round(min(max(0, centre_px - span_px / 2), frame_px - span_px))
+    return start_px, start_px + span_px, min(max(round(span_px * zoom), 1), side_px)

@@ -9,8 +9,8 @@ from control.files.text_file import check_size
 from control.limits import LARGEST_WEIGHTS_MB
 
 
-def open_session(path: Path, what: str, threads: int) -> tuple[Any, dict[str, str]]:
-    """An inference session, and the file's metadata. `what` says what it should be."""
+def start_session(model: bytes, threads: int) -> Any:
+    """An inference session on the CPU."""
     # Read when the library loads. The product makes no connection that its user did not ask for.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
@@ -22,10 +22,15 @@ def open_session(path: Path, what: str, threads: int) -> tuple[Any, dict[str, st
     options.enable_cpu_mem_arena = False
     # Spinning between frames would take a core from the renderer or the camera.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
+def open_session(path: Path, what: str, threads: int) -> tuple[Any, dict[str, str]]:
+    """An inference session, and the file's metadata. `what` says what it should be."""
     if path.is_file():
         check_size(path, LARGEST_WEIGHTS_MB)
     try:
-        session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+        session = start_session(path.read_bytes(), threads)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except Exception:  # ONNX Runtime's errors share no narrower base class.

@@ -135,7 +135,7 @@ def _apart_px(points_px: Floats, first: Floats, second: Floats) -> float:
 
 def _resemblance(before: Reduced, after: Reduced, guess: Floats) -> float:
     """The correlation of two frames' coarse pictures."""
-    guess = np.linalg.inv(after.to_frame) @ guess @ after.to_frame
+    guess = after.from_frame @ guess @ after.to_frame
     size = after.grey.shape[::-1]
     moved = cv2.warpPerspective(before.grey, guess, size, borderMode=cv2.BORDER_REPLICATE)
     first, second = (

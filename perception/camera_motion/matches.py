@@ -36,29 +36,36 @@ class Reduced(NamedTuple):
         grey = cv2.cvtColor(image[: rows * scale, : columns * scale], cv2.COLOR_RGB2GRAY)
         while len(grey) % (2 * rows) == 0:  # OpenCV halves several times faster than it quarters.
             grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        small = cv2.resize(grey, (columns, rows), interpolation=cv2.INTER_AREA)
-        return cls(cast(Image, small), scale)
+        if len(grey) > rows:
+            grey = cv2.resize(grey, (columns, rows), interpolation=cv2.INTER_AREA)
+        return cls(cast(Image, grey), scale)
 
     @property
     def to_frame(self) -> Floats:
         """The homography from this image's pixels, as OpenCV counts them, to the frame's."""
         # OpenCV puts a pixel's centre at whole numbers, and we put its corner there.
-        return np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1 / self.scale]]) * self.scale
+        return np.array(
+            [[self.scale, 0, self.scale / 2], [0, self.scale, self.scale / 2], [0, 0, 1]]
+        )
+
+    @property
+    def from_frame(self) -> Floats:
+        """The inverse of `to_frame`."""
+        return np.array([[1 / self.scale, 0, -0.5], [0, 1 / self.scale, -0.5], [0, 0, 1]])
 
     def in_frame(self, matches: Matches) -> Matches:
         """Matches between two such images, in the frames' pixels."""
-        to_frame = self.to_frame
         return Matches(
             (matches.before_px + 0.5) * self.scale,
             (matches.after_px + 0.5) * self.scale,
-            to_frame @ matches.homography @ np.linalg.inv(to_frame),
+            self.to_frame @ matches.homography @ self.from_frame,
         )
 
     def background(self, boxes_px: Floats) -> Image:
         """A mask that is 0 on and round the frame's boxes."""
         mask = np.full_like(self.grey, 255)
-        margins = np.array([-1, -1, 1, 1]) * MASK_MARGIN_PX
-        for x1, y1, x2, y2 in (boxes_px / self.scale + margins).clip(0).astype(int):
+        margins = (-MASK_MARGIN_PX, -MASK_MARGIN_PX, MASK_MARGIN_PX, MASK_MARGIN_PX)
+        for x1, y1, x2, y2 in np.maximum(boxes_px / self.scale + margins, 0).astype(int).tolist():
             mask[y1:y2, x1:x2] = 0
         return mask
 

@@ -1,5 +1,9 @@
 """The camera's turn in degrees, which a controller uses in place of an encoder."""
 
+import math
+from typing import NamedTuple
+
+import numba
 import numpy as np
 
 from control.arrays import Floats
@@ -11,23 +15,41 @@ from perception.camera_motion.matches import Matches
 
 def turn_deg(matches: Matches, camera: Camera, tilt_deg: float) -> Pair:
     """The change of pan and tilt that explains the matches, for a camera at about that tilt."""
-    before, after = (unit_rays(camera, points) for points in (matches.before_px, matches.after_px))
-    roll, pitch, yaw = np.degrees(2 * np.arctan(rotation_gibbs(before, after)))
+    before, after = unit_rays(camera, matches.before_px), unit_rays(camera, matches.after_px)
+    roll, pitch, yaw = (math.degrees(2 * math.atan(part)) for part in rotation_gibbs(before, after))
     # The pan axis leans back in a camera that looks down, so part of a pan shows as roll.
-    tilt_rad = np.radians(tilt_deg)
-    return float(yaw * np.cos(tilt_rad) - roll * np.sin(tilt_rad)), float(pitch)
+    tilt_rad = math.radians(tilt_deg)
+    return yaw * math.cos(tilt_rad) - roll * math.sin(tilt_rad), pitch
 
 
 def rotation_gibbs(before: Floats, after: Floats) -> Floats:
     """The camera's turn between two sets of unit rays: its axis, of length tan(angle / 2)."""
     # Cayley's form: a rotation by that vector g has b - a = g x (a + b).
     middle = before + after
-    normal = (middle * middle).sum() * np.eye(3) - middle.T @ middle
-    return np.linalg.solve(normal, np.cross(middle, before - after).sum(axis=0))
+    squares = middle.T @ middle
+    _, xy, xz, yx, _, yz, zx, zy, _ = (middle.T @ (before - after)).flat
+    return np.linalg.solve(squares.trace() * np.eye(3) - squares, (yz - zy, zx - xz, xy - yx))
 
 
 def unit_rays(camera: Camera, points_px: Floats) -> Floats:
     """The direction of each pixel, in the camera's frame."""
-    rays = np.ones((len(points_px), 3))
-    _, rays[:, 1], rays[:, 2] = pixel_to_ray(camera, *points_px.T.astype(float))
-    return np.asarray(rays / np.linalg.norm(rays, axis=1, keepdims=True))
+    lens = _Lens(camera.width_px, camera.height_px, camera.focal_px, camera.k1, camera.k2)
+    return _unit_rays(lens, np.ascontiguousarray(points_px, float))
+
+
+class _Lens(NamedTuple):
+    width_px: int
+    height_px: int
+    focal_px: float
+    k1: float
+    k2: float
+
+
+@numba.njit(cache=True)
+def _unit_rays(lens: _Lens, points_px: Floats) -> Floats:
+    rays = np.empty((len(points_px), 3))
+    for point in range(len(rays)):
+        _, left, up = pixel_to_ray(lens, points_px[point, 0], points_px[point, 1])
+        share = 1 / math.sqrt(1 + left * left + up * up)
+        rays[point, 0], rays[point, 1], rays[point, 2] = share, share * left, share * up
+    return rays

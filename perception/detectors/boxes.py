@@ -24,7 +24,7 @@ class Candidates(NamedTuple):
     def named(self, labels: Sequence[str], image: Image) -> Detections:
         """As detections, surest first, and cut to the image."""
         order = np.argsort(-self.confidences, kind="stable")[:MOST_DETECTIONS]
-        boxes_px = self.boxes_px[order].clip(0, np.tile(image.shape[1::-1], 2))
+        boxes_px = np.minimum(np.maximum(self.boxes_px[order], 0), image.shape[1::-1] * 2)
         names = [labels[index] for index in self.classes[order]]
         found = Detections(boxes_px, self.confidences[order], names)
         # A box that lay in the padding has no area left.
@@ -51,7 +51,7 @@ def candidates(boxes_px: Floats, scores: Floats, confidence: float) -> Candidate
 def suppressed(found: Candidates, iou: float, vote: bool = False) -> Candidates:
     """The surest box of each object. A `vote` of those that agree with it steadies it."""
     boxes_px, confidences, classes = found
-    corners_and_sizes = np.hstack([boxes_px[:, :2], boxes_px[:, 2:] - boxes_px[:, :2]])
+    corners_and_sizes = np.concatenate([boxes_px[:, :2], boxes_px[:, 2:] - boxes_px[:, :2]], 1)
     survivors = cv2.dnn.NMSBoxesBatched(
         corners_and_sizes.tolist(), confidences.tolist(), classes.tolist(), 0, iou
     )

@@ -7,7 +7,7 @@ import numpy as np
 from control.arrays import Image
 from control.errors import InputError
 from perception.detections import Detections, Detector, WindowDetector
-from perception.fovea import window_side_px
+from perception.fovea import reads_narrow, usual_aperture
 
 
 class Filtered:
@@ -21,7 +21,7 @@ class Filtered:
         return self._wanted(self._detector.detect(image))
 
     def _wanted(self, found: Detections) -> Detections:
-        return found.only(np.isin(np.array(found.labels, str), self.labels))
+        return found.only(np.array([label in self.labels for label in found.labels], bool))
 
 
 class FilteredWindows(Filtered):
@@ -32,7 +32,12 @@ class FilteredWindows(Filtered):
     @property
     def window_px(self) -> int:
         """As the detector within asks."""
-        return window_side_px(self._detector)
+        return usual_aperture(self._detector).side_px
+
+    @property
+    def reads_narrow(self) -> bool:
+        """As the detector within says."""
+        return reads_narrow(self._detector)
 
     def detect_window(self, window: Image, speed: float) -> Detections:
         """The wanted objects in a window."""

@@ -13,6 +13,7 @@ from perception.detectors.custom import CustomDetector
 from perception.detectors.filtered import filtered
 from perception.detectors.hub_names import MODEL_FILE_SUFFIXES, hub_model
 from perception.detectors.marker import MarkerDetector
+from perception.detectors.staged import StagedNetwork
 from perception.detectors.trained import TrainedDetector, trained_detector
 from perception.detectors.transformer import TransformerDetector, open_exported_transformer
 from perception.detectors.ultralytics import UltralyticsDetector
@@ -86,5 +87,8 @@ def _open_file(path: Path, confidence: float) -> Detector:
     if "input_size" in metadata:
         return open_exported_transformer(path, session, metadata, confidence)
     if "format_version" in metadata:
-        return trained_detector(*from_session(path, session, metadata), confidence)
+        forward, card = from_session(path, session, metadata)
+        # The other networks spend little on their boxes.
+        staged = card.network == "ca-yolo" and StagedNetwork(path, card.architecture.small_head)
+        return trained_detector(staged or forward, card, confidence)
     return UltralyticsDetector(path, session, metadata, confidence)

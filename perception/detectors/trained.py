@@ -9,7 +9,8 @@ from control.arrays import Floats, Image
 from perception.detections import Detections, box_overlaps
 from perception.detectors.boxes import Candidates, candidates, network_input, suppressed
 from perception.detectors.card import Card
-from perception.fovea import WINDOW_PX, look_through_window
+from perception.detectors.staged import StagedNetwork
+from perception.fovea import NARROW, WINDOW_PX, look_through_window
 from perception.images import resized
 
 STRIDE_PX = 32
@@ -35,8 +36,8 @@ def reading_zoom(image: Image, image_px: int | None) -> float:
 class TrainedDetector:
     """Reads an image in one pass. `confidence` is the least that is reported."""
 
-    def __init__(self, forward: Forward, card: Card, confidence: float) -> None:
-        self._forward, self.card, self._confidence = forward, card, confidence
+    def __init__(self, network: Forward | StagedNetwork, card: Card, confidence: float) -> None:
+        self._network, self.card, self._confidence = network, card, confidence
         self.labels = card.labels
 
     def detect(self, image: Image) -> Detections:
@@ -44,13 +45,21 @@ class TrainedDetector:
         zoom = reading_zoom(image, self.card.image_px)
         return self._merged(self._read(image, zoom, self._confidence), image)
 
-    def _read(self, image: Image, zoom: float, confidence: float, share: float = 0.5) -> Candidates:
+    def _read(
+        self, image: Image, zoom: float, confidence: float, share: float = 0.5, narrow: bool = False
+    ) -> Candidates:
         fitted = image if zoom == 1 else resized(image, zoom)
         fitted_px = np.array(fitted.shape[1::-1])
         images = network_input(fitted, fitted_px + -fitted_px % STRIDE_PX)
-        (boxes_px,), (scores,) = self._forward(images, np.array([share], np.float32))
+        shares = np.array([share], np.float32)
+        if isinstance(self._network, StagedNetwork):
+            boxes_px, scores = self._network.read(images, shares, confidence, fine_only=narrow)
+        else:
+            (boxes_px,), (scores,) = self._network(images, shares)
         found = candidates(boxes_px, scores, confidence)
-        return found._replace(boxes_px=found.boxes_px * np.tile(image.shape[1::-1] / fitted_px, 2))
+        if zoom != 1:
+            found.boxes_px[:] *= np.tile(image.shape[1::-1] / fitted_px, 2)
+        return found
 
     def _merged(self, found: Candidates, image: Image) -> Detections:
         return suppressed(found, SUPPRESSION_IOU, vote=True).named(self.labels, image)
@@ -63,6 +72,14 @@ class FoveatedDetector(TrainedDetector):
     """
 
     speed_weights = False
+
+    @property
+    def reads_narrow(self) -> bool:
+        """The speed's weights act on the coarsest level, which a narrow window leaves out."""
+        staged = self._network
+        return (
+            isinstance(staged, StagedNetwork) and staged.has_fine_levels and not self.speed_weights
+        )
 
     @property
     def window_px(self) -> int:
@@ -87,7 +104,8 @@ class FoveatedDetector(TrainedDetector):
     def detect_window(self, window: Image, speed: float) -> Detections:
         """The objects in a window round a subject that moves at the given speed."""
         share = 0.25 + 0.5 * min(speed / FASTEST_SPEED, 1.0) if self.speed_weights else 0.5
-        return self._merged(self._read(window, 1, self._confidence, share), window)
+        narrow = self.reads_narrow and max(window.shape[:2]) <= NARROW.side_px
+        return self._merged(self._read(window, 1, self._confidence, share, narrow), window)
 
     def _pyramid(self, image: Image, confidence: float) -> Iterator[Candidates]:
         zoom = reading_zoom(image, None)
@@ -100,7 +118,7 @@ class FoveatedDetector(TrainedDetector):
 
     def _looked_at_again(self, found: Detections, image: Image) -> Detections:
         """A real object is still one when mirrored and rescaled. Clutter often is not."""
-        glimpser = FoveatedDetector(self._forward, self.card, GLIMPSE_CONFIDENCE)
+        glimpser = FoveatedDetector(self._network, self.card, GLIMPSE_CONFIDENCE)
         boxes_px, confidences = found.boxes_px.copy(), found.confidences.copy()
         doubtful = np.flatnonzero(np.digitize(confidences, DOUBTFUL_CONFIDENCES) == 1)
         for index in doubtful[:MOST_SECOND_LOOKS]:
@@ -117,9 +135,11 @@ class FoveatedDetector(TrainedDetector):
         return replace(found, boxes_px=boxes_px, confidences=confidences)
 
 
-def trained_detector(forward: Forward, card: Card, confidence: float) -> TrainedDetector:
+def trained_detector(
+    network: Forward | StagedNetwork, card: Card, confidence: float
+) -> TrainedDetector:
     """The way of reading images that suits how the network learned."""
-    return (TrainedDetector if card.image_px else FoveatedDetector)(forward, card, confidence)
+    return (TrainedDetector if card.image_px else FoveatedDetector)(network, card, confidence)
 
 
 def _mirrored(boxes_px: Floats, image: Image) -> Floats:

@@ -1,4 +1,4 @@
-"""Which windows to look through: the subject's, a wider one in company, and one for a rival."""
+"""Which windows to look through: a narrow one, the usual, a wider in company, and a rival's."""
 
 from collections.abc import Sequence
 
@@ -8,13 +8,21 @@ from control.arrays import Image
 from perception.detections import Detections, WindowDetector, box_overlaps, centres_and_sizes
 from perception.eye.identity import RIVAL_CONFIDENCE
 from perception.eye.subject import SubjectChooser
-from perception.fovea import SUBJECTS_ACROSS_WINDOW, glimpse, look_through_window
+from perception.fovea import (
+    NARROW,
+    SUBJECTS_ACROSS_WINDOW,
+    glimpse,
+    look_through_window,
+    reads_narrow,
+    usual_aperture,
+)
 from perception.tracking.track import Track
 
 WIDER_WINDOW = 2
 WIDER_REACH_SIZES = WIDER_WINDOW * SUBJECTS_ACROSS_WINDOW / 2 - 0.7
 RIVAL_EVERY_S = 0.15
 SAME_OBJECT_IOU = 0.4
+CLEARLY_SEEN_CONFIDENCE = 0.6
 
 
 def glance(
@@ -27,11 +35,20 @@ def glance(
     """What windows show, or None if the subject is not in them."""
     assert chooser.last is not None
     subject_px, label = max(chooser.last.size_px), chooser.last.label
+    clear = not (rivals or chooser.misses) and chooser.last.confidence >= CLEARLY_SEEN_CONFIDENCE
+    if clear and reads_narrow(detector):
+        found, cut = glimpse(detector, image, chooser.expected_px, subject_px, speed, NARROW)
+        sure = found.confidences >= CLEARLY_SEEN_CONFIDENCE
+        # Anything in doubt, even at the edge, is worth the usual window.
+        if sure.tolist() == [True] and not cut[0] and chooser.pick(found) is not None:
+            return found
+
     places_px = centres_and_sizes(np.reshape([rival.box_px for rival in rivals], (-1, 4)))
     apart_px = np.abs(places_px[:, :2] - chooser.expected_px).max(axis=1)
     close = apart_px < WIDER_REACH_SIZES * subject_px
     for widening in (WIDER_WINDOW,) if close.any() else (1, WIDER_WINDOW):
-        found, cut = glimpse(detector, image, chooser.expected_px, subject_px, speed, widening)
+        aperture = usual_aperture(detector, widening)
+        found, cut = glimpse(detector, image, chooser.expected_px, subject_px, speed, aperture)
         entering = found.only(cut & (found.confidences >= RIVAL_CONFIDENCE))
         found = found.only(~cut)
         if chooser.pick(found) is not None and (widening > 1 or label not in entering.labels):

@@ -75,7 +75,7 @@ class SubjectChooser:
     def away(self, found: Detections) -> Floats:
         """How far each detection is from the expected place. Under 1 is near."""
         centres_px = (found.boxes_px[:, :2] + found.boxes_px[:, 2:]) / 2
-        return np.linalg.norm(centres_px - self.expected_px, axis=1) / self._reach_px()
+        return np.hypot(*(centres_px - self.expected_px).T) / self._reach_px()
 
     def _bar(self) -> float:
         usual = min(FAR_CONFIDENCE_SHARE * self.usual_confidence, HIGHEST_BAR)

@@ -3,8 +3,11 @@
 Appearance is read only where geometry leaves doubt.
 """
 
+import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
+import numba
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
@@ -36,38 +39,33 @@ class Cascade:
         self._tracks, self._sureness = tracks, found.confidences
         self._matches = np.full(len(tracks), UNMATCHED)
         self._free = np.ones(len(found), bool)
-        self._unseen_s, last_sureness, identities = np.reshape(
-            [(track.unseen_s, track.sureness, track.identity) for track in tracks], (-1, 3)
-        ).T
-        self._confirmed = identities > 0
+        self._unseen_s = np.array([track.unseen_s for track in tracks], float)
+        self._confirmed = np.array([track.identity > 0 for track in tracks], bool)
 
-        expected_px, seen_px = filters.places_px[:, None], centres_and_sizes(found.boxes_px)
-        apart_px = seen_px - expected_px
-        resizes = np.abs(apart_px[..., 2:]) / np.maximum(seen_px, expected_px)[..., 2:]
+        expected_px, seen_px = filters.places_px.copy(), centres_and_sizes(found.boxes_px)
         labels = np.array([track.label for track in tracks], str)
-        other_label = labels[:, None] != np.array(found.labels, str)
         self._distances = filters.distances(seen_px)
-        self._leaps_px = np.linalg.norm(apart_px[..., :2], axis=2)
-        self._same_shape = (resizes.max(axis=2) < MOST_RESIZE) & ~other_label
-        self._costs = (
-            1
-            - box_overlaps(corners(expected_px), found.boxes_px)
-            + DISTANCE_COST * np.sqrt(self._distances)
-            + HEIGHT_COST * resizes[..., 1]
-            + CONFIDENCE_COST * np.abs(last_sureness[:, None] - self._sureness)
-            + LOST_COST * (self._unseen_s > 0)[:, None]
-            + OTHER_LABEL_COST * other_label
+        self._costs = 1 - box_overlaps(corners(expected_px)[:, None], found.boxes_px)
+        self._leaps_px, self._same_shape = _add_costs(
+            self._costs,
+            self._distances,
+            labels[:, None] != np.array(found.labels, str),
+            (expected_px, np.array([track.sureness for track in tracks], float), self._unseen_s),
+            (seen_px, self._sureness),
         )
 
     def match(self, tuning: TrackerParameters, likeness: Likeness | None, leap_px: float) -> Ints:
         """Each track's detection, or `UNMATCHED`. No box moves more than `leap_px` unforeseen."""
         costs, confirmed, unseen_s = self._costs, self._confirmed, self._unseen_s
         sure, could_start = self._sureness >= tuning.high, self._sureness >= tuning.new
-        if likeness is not None:
+        # One track that was just seen and one detection leave no room for doubt.
+        if likeness is not None and (costs.size > 1 or unseen_s.any()):
             possible = (costs < tuning.first_cost) & np.outer(confirmed, sure)
             doubtful = _contested(costs, possible) | possible & (unseen_s > DOUBT_AFTER_S)[:, None]
             costs = costs - UNLIKENESS_COST * self._likenesses(doubtful, likeness)
         self._assign(tuning.first_cost - costs, confirmed, sure)
+        if not self._free.any():
+            return self._matches
         weak = ~sure & (self._sureness >= tuning.low)
         self._assign(
             tuning.second_cost - costs, confirmed & (unseen_s <= WEAK_MATCH_WITHIN_S), weak
@@ -87,7 +85,7 @@ class Cascade:
         """Pair those of them that are still free, for the most gain in all."""
         tracks, detections = tracks & (self._matches == UNMATCHED), detections & self._free
         if tracks.any() and detections.any():
-            gains = np.maximum(gains, 0) * np.outer(tracks, detections)
+            gains = np.maximum(gains, 0) * (tracks[:, None] & detections)
             rows, columns = linear_sum_assignment(gains, maximize=True)
             gained = gains[rows, columns] > 0
             self._matches[rows[gained]], self._free[columns[gained]] = columns[gained], False
@@ -97,6 +95,30 @@ class Cascade:
         for row, index in np.argwhere(pairs).tolist():
             likenesses[row, index] = max(likeness(self._tracks[row], index), -1)
         return likenesses
+
+
+@numba.njit(cache=True, error_model="numpy")
+def _add_costs(
+    costs: Floats, distances: Floats, other_label: Flags, tracks: Any, detections: Any
+) -> tuple[Floats, Flags]:
+    """Add all but overlap to each pair's cost. Returns its leap, and whether its shapes agree."""
+    (expected_px, last_sureness, unseen_s), (seen_px, sureness) = tracks, detections
+    leaps_px, same_shape = np.empty_like(costs), np.empty_like(other_label)
+    for row, index in np.ndindex(costs.shape):
+        before, now = expected_px[row], seen_px[index]
+        widening = abs(now[2] - before[2]) / max(now[2], before[2])
+        heightening = abs(now[3] - before[3]) / max(now[3], before[3])
+        leaps_px[row, index] = math.hypot(now[0] - before[0], now[1] - before[1])
+        resized = max(widening, heightening) >= MOST_RESIZE
+        same_shape[row, index] = not (resized or other_label[row, index])
+        costs[row, index] += (
+            DISTANCE_COST * math.sqrt(distances[row, index])
+            + HEIGHT_COST * heightening
+            + CONFIDENCE_COST * abs(last_sureness[row] - sureness[index])
+            + LOST_COST * (unseen_s[row] > 0)
+            + OTHER_LABEL_COST * other_label[row, index]
+        )
+    return leaps_px, same_shape
 
 
 def _contested(costs: Floats, possible: Flags) -> Flags:

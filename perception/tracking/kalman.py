@@ -3,10 +3,12 @@
 The four coordinates are independent, so each has a 2 x 2 covariance, kept as three numbers.
 """
 
+import math
+
+import numba
 import numpy as np
 
 from control.arrays import Flags, Floats, Ints
-from perception.camera_motion.matches import carry, magnification
 from perception.tracking.parameters import TrackerParameters
 
 # Random walks in one second: of a box, in sizes, and of the rate at which its size changes.
@@ -14,6 +16,10 @@ WANDER, GROWTH = 0.1, 0.05
 # A filter that keeps being surprised multiplies its acceleration's variance, up to this much.
 MOST_AGILITY, ADAPTING = 3000.0, 0.1
 SMALLEST_PX = 1.0
+# What is kept of each coordinate. The spreads are variances, and SHARED is their covariance.
+PARTS = PLACE, VELOCITY, SPREAD, SHARED, SPEED_SPREAD, AGILITY = range(6)
+# Noise grows with the width for x and the width, and with the height for the other two.
+SIZE_OF = (2, 3, 2, 3)
 
 
 class BoxFilters:
@@ -21,83 +27,125 @@ class BoxFilters:
 
     def __init__(self, parameters: TrackerParameters) -> None:
         self._parameters = parameters
-        # Place, velocity, the two variances with their covariance between, and agility.
-        self._state = np.zeros((6, 0, 4))
+        self._state = np.zeros((0, len(PARTS), 4))
 
     @property
     def places_px(self) -> Floats:
         """Centres and sizes. It may be changed in place."""
-        return self._state[0]
+        return self._state[:, PLACE]
 
     def add(self, places_px: Floats) -> None:
         """Start a filter, at rest, on each box."""
-        scales_px, tuning = _scales_px(places_px), self._parameters
-        new = np.zeros((6, *places_px.shape))
-        new[0], new[2], new[5] = places_px, (2 * tuning.box_noise * scales_px) ** 2, 1
-        new[4] = (tuning.first_speed * scales_px * (1, 1, 0.2, 0.2)) ** 2
-        new[0, :, 2:] = np.maximum(new[0, :, 2:], SMALLEST_PX)
-        self._state = np.concatenate([self._state, new], axis=1)
+        scales_px, tuning = places_px[:, SIZE_OF], self._parameters
+        new = np.zeros((len(places_px), len(PARTS), 4))
+        new[:, PLACE], new[:, AGILITY] = places_px, 1
+        new[:, SPREAD] = (2 * tuning.box_noise * scales_px) ** 2
+        new[:, SPEED_SPREAD] = (tuning.first_speed * scales_px * (1, 1, 0.2, 0.2)) ** 2
+        new[:, PLACE, 2:] = np.maximum(places_px[:, 2:], SMALLEST_PX)
+        self._state = np.concatenate([self._state, new])
 
     def keep(self, wanted: Flags) -> None:
         """Drop the other rows."""
-        self._state = self._state[:, wanted]
+        self._state = self._state[wanted]
 
     def predict(self, step_s: float, lost: Flags) -> None:
         """Move on in time. A lost box keeps its size."""
-        place, velocity, spread, shared, speed_spread, agility = self._state
-        tuning, squares = self._parameters, _scales_px(place) ** 2
-        velocity[lost, 2:] = 0
-        place += step_s * velocity
-        place[:, 2:] = np.maximum(place[:, 2:], SMALLEST_PX)
-        push = squares * agility * np.repeat([tuning.acceleration, GROWTH], 2) ** 2 * step_s
-        spread += step_s * (2 * shared + step_s * (speed_spread + push / 3))
-        spread += step_s * squares * WANDER**2
-        shared += step_s * (speed_spread + push / 2)
-        speed_spread += push
+        _predict(self._state, float(step_s), lost, self._parameters.acceleration)
 
     def warp(self, homography: Floats) -> None:
         """Follow the camera's motion. A box that it takes past the horizon becomes NaN."""
-        place, velocity = self._state[:2]
-        zoom = np.sqrt(np.abs(magnification(place[:, :2], homography)))[:, None]
-        nudge_s = 1e-3
-        now, soon = carry(
-            place[:, :2] + np.multiply.outer((0, nudge_s), velocity[:, :2]), homography
-        )
-        place[:, :2], velocity[:, :2] = now, (soon - now) / nudge_s
-        self._state[:2, :, 2:] *= zoom
-        self._state[2:5] *= zoom**2
+        _warp(self._state, np.ascontiguousarray(homography, float))
 
     def variances(self) -> Floats:
         """Of a sure detection about each filter's place."""
-        place, _, spread = self._state[:3]
-        return spread + (self._parameters.box_noise * _scales_px(place)) ** 2
+        noises_px = self._parameters.box_noise * self._state[:, PLACE, SIZE_OF]
+        return self._state[:, SPREAD] + noises_px**2
 
     def distances(self, seen_px: Floats) -> Floats:
         """(filters, detections) squared Mahalanobis distances."""
-        surprises = seen_px - self.places_px[:, None]
-        return (surprises**2 / (self.variances()[:, None] + self._misshapen(surprises))).sum(axis=2)
+        tuning = self._parameters
+        return _distances(self._state, seen_px, tuning.box_noise, tuning.resize_noise)
 
     def correct(self, rows: Ints, seen_px: Floats, doubts: Floats) -> None:
         """Take in a detection for each row. Its doubt runs from 0 to 1."""
-        state, tuning = self._state[:, rows], self._parameters
-        place, velocity, spread, shared, speed_spread, agility = state
-        noise = tuning.box_noise * (1 + tuning.doubt_noise * doubts[:, None])
-        surprise = seen_px - place
-        total = spread + (noise * _scales_px(place)) ** 2
-        total += self._misshapen(surprise)
-        excess = np.minimum((surprise**2 / total)[:, :2].mean(axis=1, keepdims=True), 10) - 1
-        agility[:, :2] = (agility[:, :2] * np.exp(ADAPTING * excess)).clip(1, MOST_AGILITY)
-        place += spread / total * surprise
-        velocity += shared / total * surprise
-        speed_spread -= shared**2 / total
-        state[2:4] *= 1 - spread / total
-        self._state[:, rows] = state
-
-    def _misshapen(self, surprises: Floats) -> Floats:
-        """A box that is cut short or has swallowed a neighbour has a false centre too."""
-        return (self._parameters.resize_noise * surprises[..., [2, 3, 2, 3]]) ** 2
+        tuning = self._parameters
+        noises = tuning.box_noise * (1 + tuning.doubt_noise * doubts)
+        _correct(self._state, rows, seen_px, noises, tuning.resize_noise)
 
 
-def _scales_px(places_px: Floats) -> Floats:
-    """Noise grows with the width for x and the width, and with the height for the other two."""
-    return places_px[:, [2, 3, 2, 3]]
+@numba.njit(cache=True)
+def _predict(state: Floats, step_s: float, lost: Flags, acceleration: float) -> None:
+    for row in range(len(state)):
+        box = state[row]
+        for at in range(4):  # The sizes come last, so the centre's noise is from the old ones.
+            square = box[PLACE, SIZE_OF[at]] ** 2
+            push = square * box[AGILITY, at] * (acceleration if at < 2 else GROWTH) ** 2 * step_s
+            if at >= 2 and lost[row]:
+                box[VELOCITY, at] = 0
+            box[PLACE, at] += step_s * box[VELOCITY, at]
+            if at >= 2:
+                box[PLACE, at] = max(box[PLACE, at], SMALLEST_PX)
+            drift = 2 * box[SHARED, at] + step_s * (box[SPEED_SPREAD, at] + push / 3)
+            box[SPREAD, at] += step_s * (drift + square * WANDER**2)
+            box[SHARED, at] += step_s * (box[SPEED_SPREAD, at] + push / 2)
+            box[SPEED_SPREAD, at] += push
+
+
+@numba.njit(cache=True, error_model="numpy")
+def _warp(state: Floats, homography: Floats) -> None:
+    xx, xy, xw, yx, yy, yw, wx, wy, ww = homography.ravel()
+    for row in range(len(state)):
+        box = state[row]
+        x, y, across, down = box[PLACE, 0], box[PLACE, 1], box[VELOCITY, 0], box[VELOCITY, 1]
+        depth = wx * x + wy * y + ww
+        scale = 1 / depth if depth > 0 else np.nan
+        x, y = (xx * x + xy * y + xw) * scale, (yx * x + yy * y + yw) * scale
+        # The homography's Jacobian there, but for the scale.
+        a, b, c, d = xx - x * wx, xy - x * wy, yx - y * wx, yy - y * wy
+        box[PLACE, 0], box[VELOCITY, 0] = x, (a * across + b * down) * scale
+        box[PLACE, 1], box[VELOCITY, 1] = y, (c * across + d * down) * scale
+        zoom = math.sqrt(abs(a * d - b * c)) * scale
+        for at in range(4):
+            for part in (PLACE, VELOCITY):
+                box[part, at] *= zoom if at >= 2 else 1
+            for part in (SPREAD, SHARED, SPEED_SPREAD):
+                box[part, at] *= zoom * zoom
+
+
+@numba.njit(cache=True, error_model="numpy")
+def _distances(state: Floats, seen_px: Floats, noise: float, resize_noise: float) -> Floats:
+    distances = np.zeros((len(state), len(seen_px)))
+    for row, index, at in np.ndindex(len(state), len(seen_px), 4):
+        variance = _surprise_variance(state[row], seen_px[index], at, noise, resize_noise)
+        distances[row, index] += (seen_px[index, at] - state[row, PLACE, at]) ** 2 / variance
+    return distances
+
+
+@numba.njit(cache=True, error_model="numpy")
+def _correct(
+    state: Floats, rows: Ints, seen_px: Floats, noises: Floats, resize_noise: float
+) -> None:
+    for index in range(len(rows)):
+        box, excess = state[rows[index]], -1.0
+        for at in range(4):  # The sizes come last, as above.
+            total = _surprise_variance(box, seen_px[index], at, noises[index], resize_noise)
+            surprise = seen_px[index, at] - box[PLACE, at]
+            excess += surprise**2 / total / 2 if at < 2 else 0
+            gain, speed_gain = box[SPREAD, at] / total, box[SHARED, at] / total
+            box[PLACE, at] += gain * surprise
+            box[VELOCITY, at] += speed_gain * surprise
+            box[SPEED_SPREAD, at] -= speed_gain * box[SHARED, at]
+            box[SPREAD, at] *= 1 - gain
+            box[SHARED, at] *= 1 - gain
+        agility = box[AGILITY, 0] * math.exp(ADAPTING * min(excess, 9))
+        box[AGILITY, 0] = box[AGILITY, 1] = min(max(agility, 1), MOST_AGILITY)
+
+
+@numba.njit(forceinline=True)
+def _surprise_variance(
+    box: Floats, seen_px: Floats, at: int, noise: float, resize_noise: float
+) -> float:
+    """A box that is cut short or has swallowed a neighbour has a false centre too."""
+    size_px = box[PLACE, SIZE_OF[at]]
+    misshapen_px = resize_noise * (seen_px[SIZE_OF[at]] - size_px)
+    return float(box[SPREAD, at] + (noise * size_px) ** 2 + misshapen_px**2)

@@ -2,8 +2,8 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -56,14 +56,15 @@ class Tracker:
         Without the image, appearance plays no part.
         """
         self._time_s += step_s
-        rated = replace(found, confidences=self._sureness(found, step_s))
+        rated = Detections(found.boxes_px, self._sureness(found, step_s), found.labels)
         self._predict(step_s, homography, found.boxes_px[rated.confidences >= self._tuning.high])
         look, likeness = self._senses(found, image)
         cascade = Cascade(self.tracks, self._filters, rated)
         matches = cascade.match(self._tuning, likeness, LONGEST_LEAP * self._size_px[0])
         self._correct(rated, matches)
         newcomers = self._newcomers(rated, matches[matches != UNMATCHED])
-        self._filters.add(centres_and_sizes(found.boxes_px[newcomers]))
+        if newcomers:
+            self._filters.add(centres_and_sizes(found.boxes_px[newcomers]))
         self.tracks += [Track(found.boxes_px[index]) for index in newcomers]
 
         boxes_px, indices = corners(self._filters.places_px), [*matches.tolist(), *newcomers]
@@ -81,10 +82,11 @@ class Tracker:
 
     def keep(self, wanted: Callable[[Track], bool]) -> None:
         """Forget the other tracks. Their identities are never given again."""
-        kept = np.array([wanted(track) for track in self.tracks], bool)
-        kept &= np.isfinite(self._filters.places_px[:, 0])
-        self._filters.keep(kept)
-        self.tracks = list(itertools.compress(self.tracks, kept))
+        placed = zip(self.tracks, self._filters.places_px[:, 0].tolist(), strict=True)
+        kept = [wanted(track) and math.isfinite(x_px) for track, x_px in placed]
+        if not all(kept):
+            self._filters.keep(np.array(kept))
+            self.tracks = list(itertools.compress(self.tracks, kept))
 
     def new_identity(self) -> int:
         """One that no track has had."""
@@ -96,7 +98,7 @@ class Tracker:
         self._shake, self._opening = Shake(self._size_px[0]), True
 
     def _sureness(self, found: Detections, step_s: float) -> Floats:
-        faded = self._best_confidence * np.exp(-step_s / BEST_FADES_S)
+        faded = self._best_confidence * math.exp(-step_s / BEST_FADES_S)
         self._best_confidence = found.confidences.max(initial=max(faded, LEAST_BEST_CONFIDENCE))
         has_area = (found.boxes_px[:, 2:] > found.boxes_px[:, :2]).all(axis=1)
         return np.where(has_area, found.confidences / self._best_confidence, -1)
@@ -160,6 +162,8 @@ class Tracker:
 
     def _newcomers(self, rated: Detections, matched: Ints) -> list[int]:
         """The sure detections that are left, less second boxes on an object that has one."""
+        if len(matched) == len(rated):
+            return []
         standing, boxes_px = matched.tolist(), rated.boxes_px
         candidates = set(np.flatnonzero(rated.confidences >= self._tuning.new).tolist()) - set(
             standing

@@ -10,17 +10,25 @@ import onnx
 import PIL.Image
 import pytest
 from onnx import helper, numpy_helper
+from scipy.spatial.distance import cdist
 
 from control.errors import InputError
+from control.rig import Camera
 from perception.datasets.formats import open_dataset
 from perception.detections import WindowDetector, box_overlaps
 from perception.detectors import make_detector, real_camera_detector
 from perception.detectors.hub_names import DEFAULT_MODEL, hub_model
 from perception.detectors.marker import marker_picture
+from perception.detectors.staged import StagedNetwork
+from perception.detectors.weights import open_weights, weights_path
 from perception.exporting.checked import disagreement
 from perception.footage import Footage
 from scenarios.detection.clips import Clips
 from sim.labelled_frames import labelled_frames
+from sim.rendering.layered import LayeredRenderer
+from sim.rendering.views import Pose
+from sim.world.scenes import shared_scene
+from sim.world.targets import TARGETS
 
 NAMES = {"names": "{0: 'cat', 1: 'dog'}", "task": "detect"}
 CENTRED, CORNERS = [320, 320, 100, 50], [270, 295, 370, 345]
@@ -271,3 +279,21 @@ def test_the_clips_benchmark_counts_only_boxes_in_the_labelled_place(tmp_path, v
     (tmp_path / "a.txt").write_text("".join(f"{n},-1,{x},0,64,96,1\n" for n, x in lefts.items()))
     Clips(clips=tmp_path, detector="marker", out=tmp_path / "run").run()
     assert len(re.findall(r"(following|whole frames) +60\.0", capsys.readouterr().out)) == 2
+
+
+@pytest.mark.parametrize("confidence", [0.25, 0.001, 0])
+def test_stages_give_the_whole_networks_boxes(confidence):
+    path, share = weights_path("ca-yolo"), np.array([0.5], np.float32)
+    staged, (whole, _) = StagedNetwork(path, has_fine_levels=True), open_weights(path)
+    camera = Camera(width_px=192, height_px=128, hfov_deg=20)
+    # One drone lies on the frame's edge, where a patch's padding must be the map's own.
+    poses = [Pose(np.array([4, y, z]), np.eye(3)) for y, z in ((0.62, 0.4), (-0.3, -0.1))]
+    renderer = LayeredRenderer(shared_scene("blank"), [TARGETS["uav"].parts()] * 2, camera)
+    image = renderer.render(Pose(np.zeros(3), np.eye(3)), poses).image
+    images = cv2.dnn.blobFromImage(image, 1 / 255)
+    (boxes_px,), (scores,) = whole(images, share)
+    for fine_only, cells in ((False, len(scores)), (True, 48 * 32 + 24 * 16)):
+        expected = np.hstack([boxes_px, scores])[:cells][scores[:cells].max(axis=1) >= confidence]
+        actual = np.hstack(staged.read(images, share, confidence, fine_only))
+        assert len(actual) == len(expected) > 4
+        assert cdist(actual, expected).min(axis=0).max() < 1e-3

@@ -1,0 +1,48 @@
+"""Keeps what is slow to make in the user's cache folder. All of it can be made again."""
+
+import contextlib
+import hashlib
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+
+MOST_KEPT_MB = 500
+
+Arrays = Sequence[np.typing.NDArray[Any]]
+
+
+def kept(kind: str, ingredients: Iterable[Any], make: Callable[[], Arrays]) -> Arrays:
+    """What `make` returns, or returned in an earlier run. The ingredients are bytes or contiguous
+    arrays, and must include all that the result depends on."""
+    digest = hashlib.sha256()
+    for ingredient in ingredients:
+        digest.update(ingredient)
+    folder = platformdirs.user_cache_path("pantilt")
+    path = folder / f"{kind}-{digest.hexdigest()[:32]}.npz"
+    # A file that is missing or damaged is made again, and a full disk only costs time.
+    with contextlib.suppress(OSError, EOFError, ValueError, zipfile.BadZipFile):
+        with path.open("rb") as file, np.load(file) as stored:
+            arrays: Arrays = list(stored.values())
+        path.touch()
+        return arrays
+    arrays = make()
+    with contextlib.suppress(OSError):
+        folder.mkdir(0o700, parents=True, exist_ok=True)  # A panorama may be private.
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as partial:
+            np.savez(partial, *arrays)
+        Path(partial.name).replace(path)
+        _forget_the_oldest(folder)
+    return arrays
+
+
+def _forget_the_oldest(folder: Path) -> None:
+    kept_mb = 0.0
+    for path in sorted(folder.iterdir(), key=lambda path: -path.stat().st_mtime):
+        kept_mb += path.stat().st_size / 1e6
+        if kept_mb > MOST_KEPT_MB:
+            path.unlink(missing_ok=True)
