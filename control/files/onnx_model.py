@@ -9,8 +9,8 @@ from control.files.text_file import check_size
 from control.limits import LARGEST_WEIGHTS_MB
 
 
-def start_session(model: bytes, threads: int) -> Any:
-    """An inference session on the CPU."""
+def start_session(model: bytes, threads: int, optimise: bool = True) -> Any:
+    """An inference session on the CPU. One that will never run starts sooner unoptimised."""
     # Read when the library loads. The product makes no connection that its user did not ask for.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
@@ -18,6 +18,8 @@ def start_session(model: bytes, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4
+    if not optimise:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     # The arena would keep a whole frame's working memory for good.
     options.enable_cpu_mem_arena = False
     # Spinning between frames would take a core from the renderer or the camera.
@@ -25,12 +27,14 @@ def start_session(model: bytes, threads: int) -> Any:
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
-def open_session(path: Path, what: str, threads: int) -> tuple[Any, dict[str, str]]:
+def open_session(
+    path: Path, what: str, threads: int, optimise: bool = True
+) -> tuple[Any, dict[str, str]]:
     """An inference session, and the file's metadata. `what` says what it should be."""
     if path.is_file():
         check_size(path, LARGEST_WEIGHTS_MB)
     try:
-        session = start_session(path.read_bytes(), threads)
+        session = start_session(path.read_bytes(), threads, optimise)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except Exception:  # ONNX Runtime's errors share no narrower base class.

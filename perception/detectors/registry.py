@@ -17,7 +17,7 @@ from perception.detectors.staged import StagedNetwork
 from perception.detectors.trained import TrainedDetector, trained_detector
 from perception.detectors.transformer import TransformerDetector, open_exported_transformer
 from perception.detectors.ultralytics import UltralyticsDetector
-from perception.detectors.weights import SHIPPED, from_session, weights_path
+from perception.detectors.weights import SHIPPED, from_session, open_weights, weights_path
 
 DEFAULT = "ca-yolo"
 USUAL_CONFIDENCE = 0.25
@@ -83,12 +83,15 @@ def _open(name: str, other_names: Sequence[str], confidence: float) -> Detector:
 
 
 def _open_file(path: Path, confidence: float) -> Detector:
-    session, metadata = open_session(path, "an ONNX model that can be run", allowed_threads())
+    what = "an ONNX model that can be run"
+    session, metadata = open_session(path, what, threads=1, optimise=False)
+    if "format_version" in metadata and "input_size" not in metadata:
+        _, card = from_session(path, session, metadata)
+        if card.network == "ca-yolo":  # The other networks spend little on their boxes.
+            staged = StagedNetwork(path, card.architecture.small_head)
+            return trained_detector(staged, card, confidence)
+        return trained_detector(*open_weights(path), confidence)
+    session, _ = open_session(path, what, allowed_threads())
     if "input_size" in metadata:
         return open_exported_transformer(path, session, metadata, confidence)
-    if "format_version" in metadata:
-        forward, card = from_session(path, session, metadata)
-        # The other networks spend little on their boxes.
-        staged = card.network == "ca-yolo" and StagedNetwork(path, card.architecture.small_head)
-        return trained_detector(staged or forward, card, confidence)
     return UltralyticsDetector(path, session, metadata, confidence)

@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from control.arrays import Floats, Image
 from perception.detections import Detections, corners

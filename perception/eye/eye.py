@@ -16,6 +16,7 @@ from perception.eye.identity import IdentityKeeper
 from perception.eye.selection import Selection, box_in_frame
 from perception.eye.subject import SubjectChooser
 from perception.eye.vigil import Vigil
+from perception.eye.warm_up import warm_up
 from perception.tracking.appearance import Appearance, load_appearance
 
 # A subject held only weakly may be clutter, so the whole frame gets a say now and then.
@@ -40,6 +41,7 @@ class Eye:
         labels: Collection[str] = (),
         appearance: str | Appearance | None = "plainnet",
     ) -> None:
+        warm_up()
         self._detector, self._rig, self._labels = detector, rig, labels
         self._size_px = (rig.camera.width_px, rig.camera.height_px)
         self._windowed = detector if isinstance(detector, WindowDetector) else None

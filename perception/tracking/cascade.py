@@ -7,9 +7,9 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import lap
 import numba
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from control.arrays import Flags, Floats, Ints
 from perception.detections import Detections, box_overlaps, centres_and_sizes, corners
@@ -42,7 +42,8 @@ class Cascade:
         self._unseen_s = np.array([track.unseen_s for track in tracks], float)
         self._confirmed = np.array([track.identity > 0 for track in tracks], bool)
 
-        expected_px, seen_px = filters.places_px.copy(), centres_and_sizes(found.boxes_px)
+        expected_px = filters.places_px.copy()
+        seen_px = centres_and_sizes(found.boxes_px).astype(float, "C")
         labels = np.array([track.label for track in tracks], str)
         self._distances = filters.distances(seen_px)
         self._costs = 1 - box_overlaps(corners(expected_px)[:, None], found.boxes_px)
@@ -86,7 +87,10 @@ class Cascade:
         tracks, detections = tracks & (self._matches == UNMATCHED), detections & self._free
         if tracks.any() and detections.any():
             gains = np.maximum(gains, 0) * (tracks[:, None] & detections)
-            rows, columns = linear_sum_assignment(gains, maximize=True)
+            # scipy has the same solver, but takes a fifth of a second to import.
+            _, partners, _ = lap.lapjv(-gains, extend_cost=True)
+            rows = np.flatnonzero(partners >= 0)
+            columns = partners[rows]
             gained = gains[rows, columns] > 0
             self._matches[rows[gained]], self._free[columns[gained]] = columns[gained], False
 

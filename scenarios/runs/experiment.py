@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
@@ -11,8 +11,6 @@ from control.errors import look_up
 from control.files.writing import write_whole
 from control.rig import load_rig
 from scenarios.flags import RigCommand, Seed
-from scenarios.reports.plots import plot_logs
-from scenarios.reports.report import Report
 from scenarios.runs.clip import animate
 from scenarios.runs.folder import claim_folder, unused_path, write_summary
 from scenarios.runs.twin_run import TwinRun, follow_in_twin, record_twin
@@ -23,6 +21,9 @@ from sim.world.light import LIGHTS
 from sim.world.motions import Motion
 from sim.world.scenes import Scene, make_scene, usual_place
 from sim.world.targets import TARGETS
+
+if TYPE_CHECKING:
+    from scenarios.reports.report import Report
 
 NO_CONTROL = "fixed-k,k=0,search=none"
 WARM_UP_S = 0.15
@@ -100,8 +101,11 @@ class Experiment:
         """Write `summary.json` with the runs so far."""
         write_summary(self.folder, {"seed": self.flags.seed, **results, "runs": self.entries})
 
-    def report(self, title: str, method: str) -> Report:
+    def report(self, title: str, method: str) -> "Report":
         """A report that starts by saying how the figures were got."""
+        # Imported late, as are the plots: matplotlib would hold up the first frame.
+        from scenarios.reports.report import Report
+
         report = Report(title)
         report.text(
             f"In simulation, with the {self.flags.detector} detector and seed {self.flags.seed}."
@@ -121,8 +125,10 @@ class Experiment:
                     pass
 
 
-def show_runs(report: Report, runs: Mapping[str, TwinRun], clip_path: Path | None = None) -> None:
+def show_runs(report: "Report", runs: Mapping[str, TwinRun], clip_path: Path | None = None) -> None:
     """Add the runs' camera views side by side, and their plots. The clip can be kept too."""
+    from scenarios.reports.plots import plot_logs
+
     clip = animate([run.clip for run in runs.values()])
     if clip_path is not None:
         write_whole(clip_path, clip)

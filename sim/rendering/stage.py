@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from control.arrays import Floats, Image, Ints
 from sim.bullet import BulletClient
@@ -83,6 +82,9 @@ class Stage:
         if pose is None:
             self._client.resetBasePositionAndOrientation(body, OUT_OF_SIGHT_M, (0, 0, 0, 1))
         else:
+            # Imported late, since only the reference renderer has PyBullet draw what moves.
+            from scipy.spatial.transform import Rotation
+
             turn = Rotation.from_matrix(pose.rotation, assume_valid=True).as_quat()
             self._client.resetBasePositionAndOrientation(body, pose.position_m, turn)
 

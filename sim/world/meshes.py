@@ -1,11 +1,12 @@
 """Low-poly shapes as bare triangles. The software renderer pays for each one, so there are few."""
 
+import functools
+import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from control.arrays import Floats
 
@@ -32,8 +33,15 @@ class Part:
 
     def moved(self, offset_m: Triple, yaw_deg: float = 0.0, roll_deg: float = 0.0) -> "Part":
         """Rolled about x, then yawed about z, then shifted."""
-        turn = Rotation.from_euler("xz", [roll_deg, yaw_deg], degrees=True).as_matrix()
-        return replace(self, triangles_m=self.triangles_m @ turn.T + offset_m)
+        return Part(self.triangles_m @ _turn(yaw_deg, roll_deg).T + offset_m, self.material)
+
+
+@functools.lru_cache(maxsize=64)
+def _turn(yaw_deg: float, roll_deg: float) -> Floats:
+    yaw, roll = math.radians(yaw_deg), math.radians(roll_deg)
+    about_z = (math.cos(yaw), -math.sin(yaw), 0), (math.sin(yaw), math.cos(yaw), 0), (0, 0, 1)
+    about_x = (1, 0, 0), (0, math.cos(roll), -math.sin(roll)), (0, math.sin(roll), math.cos(roll))
+    return np.matmul(about_z, about_x)
 
 
 def moved(parts: Iterable[Part], offset_m: Triple, yaw_deg: float = 0.0) -> list[Part]:
@@ -46,7 +54,8 @@ def corners_m(parts: Iterable[Part]) -> Floats:
     return np.concatenate([part.triangles_m for part in parts]).reshape(-1, 3)
 
 
-def _lathe(profile: Sequence[tuple[float, float]], sides: int) -> Floats:
+@functools.lru_cache(maxsize=64)
+def _lathe(profile: tuple[tuple[float, float], ...], sides: int) -> Floats:
     """Spin (radius, height) points about z, from the bottom up."""
     angles = (np.arange(sides + 1) + 0.5) * 2 * np.pi / sides
     rings = np.array(
@@ -63,7 +72,7 @@ def _lathe(profile: Sequence[tuple[float, float]], sides: int) -> Floats:
 def box(size_m: Triple, centre_m: Triple, material: Material, taper: float = 1.0) -> Part:
     """A box whose top is `taper` times the size of its bottom."""
     radius = 0.5**0.5
-    profile = [(0, -0.5), (radius, -0.5), (radius * taper, 0.5), (0, 0.5)]
+    profile = (0, -0.5), (radius, -0.5), (radius * taper, 0.5), (0, 0.5)
     return Part(_lathe(profile, 4) * size_m + centre_m, material)
 
 
@@ -76,19 +85,19 @@ def cylinder(
     sides: int = 8,
 ) -> Part:
     """An upright cylinder, or a cone if `taper` is 0."""
-    profile = [(0, -0.5), (1, -0.5), (taper, 0.5), (0, 0.5)]
+    profile = (0, -0.5), (1, -0.5), (taper, 0.5), (0, 0.5)
     return Part(_lathe(profile, sides) * (radius_m, radius_m, height_m) + centre_m, material)
 
 
 def ellipsoid(size_m: Triple, centre_m: Triple, material: Material, sides: int = 8) -> Part:
     """An ellipsoid with the given diameters."""
-    latitudes = np.linspace(-np.pi / 2, np.pi / 2, sides // 2 + 2)
-    profile = list(zip(np.cos(latitudes) / 2, np.sin(latitudes) / 2, strict=True))
+    latitudes = np.linspace(-np.pi / 2, np.pi / 2, sides // 2 + 2).tolist()
+    profile = tuple((math.cos(latitude) / 2, math.sin(latitude) / 2) for latitude in latitudes)
     return Part(_lathe(profile, sides) * size_m + centre_m, material)
 
 
 def sheet(size_m: Sequence[float], centre_m: Triple, material: Material, tiles: int = 1) -> Part:
     """A level rectangle that faces up. Large ones need `tiles`: huge triangles clip badly."""
     square = np.array([[[0, 0, 0], [1, 0, 0], [1, 1, 0]], [[0, 0, 0], [1, 1, 0], [0, 1, 0]]])
-    grid = np.array([square + np.array((x, y, 0)) for x in range(tiles) for y in range(tiles)])
+    grid = square + np.mgrid[:tiles, :tiles, :1].reshape(3, -1).T[:, None, None]
     return Part((grid.reshape(-1, 3, 3) / tiles - 0.5) * (*size_m, 0) + centre_m, material)

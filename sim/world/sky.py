@@ -21,18 +21,23 @@ def painted_sky(rng: np.random.Generator) -> Image:
     elevation = np.linspace(np.pi / 2, 0, HEIGHT_PX // 2, dtype=np.float32)[:, None]
     zenith = np.array([0.24, 0.45, 0.82]) + rng.uniform(-0.06, 0.1, 3) * (1, 0.6, 0.5)
     haze = np.array([0.8, 0.87, 0.94])
-    sky = haze + (zenith - haze) * np.sin(elevation)[..., None].clip(0) ** 0.6
+    clear = haze + (zenith - haze) * np.sin(elevation).clip(0) ** 0.6
 
     reach = 90 * np.cos(elevation) / (np.sin(elevation) + 0.18)
     where = reach * np.cos(azimuth), reach * np.sin(azimuth)
     density = cv2.remap(cloud_noise(rng, 1.7), *where, cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)
-    cover = np.clip((density - rng.uniform(-0.6, 1.0)) * 0.9, 0, 1)[..., None]
-    sky = sky + cover * (1.0 - 0.07 * density.clip(0)[..., None] - sky)
-
-    hill = np.array([0.47, 0.57, 0.6])
+    cover = np.clip((density - rng.uniform(-0.6, 1.0)) * 0.9, 0, 1)
+    cloud = 1.0 - 0.07 * density.clip(0)
     ridge = 0.035 + 0.013 * cv2.resize(cloud_noise(rng, 1.8)[:1], (WIDTH_PX, 1))
-    sky += np.clip((ridge - elevation) * 300, 0, 1)[..., None] * (hill - sky)
-    return (255 * np.vstack([sky, np.broadcast_to(hill, sky.shape)]).clip(0, 1)).astype(np.uint8)
+    land = np.clip((ridge - elevation) * 300, 0, 1)
+
+    image = np.empty((3, HEIGHT_PX, WIDTH_PX), np.uint8)
+    for channel, hill in enumerate((0.47, 0.57, 0.6)):
+        sky = clear[:, channel, None].astype(np.float32)
+        sky = sky + cover * (cloud - sky)
+        sky += land * (hill - sky)
+        image[channel, : len(sky)], image[channel, len(sky) :] = 255 * sky.clip(0, 1), 255 * hill
+    return cast(Image, cv2.merge(list(image)))
 
 
 def read_panorama(path: Path) -> Image:

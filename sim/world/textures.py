@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from control.arrays import Floats
 

@@ -135,7 +135,7 @@ def test_speed_weights_change_cfam_only_when_asked(unseen_frames):
     for asked in (False, True):
         detector = make_detector("ca-yolo", confidence=0)
         detector.speed_weights = asked
-        slow, fast = (detector.detect_window(window, speed).boxes_px for speed in (0, 0.05))
+        slow, fast = (detector.detect_window(window, speed).confidences for speed in (0, 0.05))
         assert np.array_equal(slow, fast) != asked
 
 

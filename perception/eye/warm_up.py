@@ -1,0 +1,18 @@
+"""Loads the eye's compiled code, or at first compiles it, before a mount depends on its pace."""
+
+import functools
+
+import numpy as np
+
+from control.rig import Camera
+from perception.camera_motion import unit_rays
+from perception.detections import Detections
+from perception.tracking.tracker import Tracker
+
+
+@functools.cache
+def warm_up() -> None:
+    """Once for each process."""
+    unit_rays(Camera(), np.zeros((1, 2)))
+    found = Detections(np.array([[0.0, 0.0, 9.0, 9.0]]), np.ones(1), ["object"])
+    Tracker((9, 9)).step(found, 1.0, np.eye(3))
