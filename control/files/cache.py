@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -10,6 +9,8 @@ from typing import Any
 
 import numpy as np
 import platformdirs
+
+from control.files.writing import replacing
 
 MOST_KEPT_MB = 500
 
@@ -33,9 +34,8 @@ def kept(kind: str, ingredients: Iterable[Any], make: Callable[[], Arrays]) -> A
     arrays = make()
     with contextlib.suppress(OSError):
         folder.mkdir(0o700, parents=True, exist_ok=True)  # A panorama may be private.
-        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as partial:
-            np.savez(partial, *arrays)
-        Path(partial.name).replace(path)
+        with replacing(path) as partial, partial.open("wb") as output:
+            np.savez(output, *arrays)
         _forget_the_oldest(folder)
     return arrays
 
