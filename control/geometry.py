@@ -84,7 +84,7 @@ def base_to_camera(pan_deg: Value, tilt_deg: Value, ray: Vector) -> Vector:
 def bearing_deg(ray: Vector) -> tuple[Value, Value]:
     """The pan and tilt that point along a ray."""
     pan = np.arctan2(ray[1], ray[0])
-    return np.degrees(pan), np.degrees(np.arctan2(-ray[2], np.hypot(ray[0], ray[1])))
+    return np.degrees(pan), np.degrees(np.arctan2(-ray[2], np.sqrt(ray[0] ** 2 + ray[1] ** 2)))
 
 
 @register_jitable
@@ -96,7 +96,7 @@ def off_axis_deg(ray: Vector) -> Value:
 @register_jitable
 def wrap_deg(angle_deg: Value) -> Value:
     """The same direction, between -180 and 180."""
-    return (angle_deg + 180.0) % 360.0 - 180.0
+    return angle_deg - 360.0 * np.floor((angle_deg + 180.0) / 360.0)
 
 
 def rotation_matrix(pan_deg: float, tilt_deg: float) -> Value:

@@ -28,7 +28,7 @@ def allowed_threads() -> int:
 def over_rows(
     kernel: Callable[..., None], rows: int, *arguments: Any, least: int = LEAST_ROWS_PER_THREAD
 ) -> None:
-    """Call `kernel(first, end, *arguments)` on stretches of rows. It must release the GIL."""
+    """Call `kernel(first, end, *arguments)` on stretches of rows. It should release the GIL."""
     most = rows // max(least, 1)
     if most < 2 or (threads := min(most, allowed_threads())) < 2:
         return kernel(0, rows, *arguments)

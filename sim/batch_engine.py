@@ -35,6 +35,7 @@ from sim.world.occluders import blocked
 
 # The script is written this many frames at a time, so memory does not grow with the duration.
 SCRIPT_FRAMES = 320
+FRAMES_LAID_TOGETHER = 8
 CUE_PARTS = 6
 """The target's x, y and z, the base's yaw and pitch, and whether the target is hidden."""
 RIG_STATE = np.dtype([
@@ -63,7 +64,7 @@ class BatchEngine:
         self.time_s = np.zeros(len(episodes))
         """Of the last exposure."""
         self._sensing = as_records([sensing or SensingModel()], SENSING)
-        self._cues = np.zeros((len(episodes), SCRIPT_FRAMES, CUE_PARTS), np.float32)
+        self._cues = np.zeros((SCRIPT_FRAMES, len(episodes), CUE_PARTS), np.float32)
         self._state = np.zeros(len(episodes), RIG_STATE)
         self.restart(np.arange(len(episodes)), episodes)
 
@@ -106,9 +107,9 @@ class BatchEngine:
         """
         count = len(self.episodes)
         stepping = np.ones(count, bool) if only is None else only
-        unscripted = stepping & (self._frames % SCRIPT_FRAMES == 0)
-        if unscripted.any():
-            self._write_cues(np.flatnonzero(unscripted))
+        unscripted = np.flatnonzero(stepping & (self._frames % SCRIPT_FRAMES == 0))
+        if len(unscripted):
+            over_rows(self._write_cues, len(unscripted), unscripted)
         np.multiply(self._frames, self._period_s, out=self.time_s, where=stepping)
         self.gimbals.advance(self.time_s)
         times_s, pairs = np.zeros((2, count)), np.full((3, count, 2), np.nan)
@@ -124,9 +125,9 @@ class BatchEngine:
         """Answer the last observation."""
         self.gimbals.send(pulses_us, self._state["time_s"])
 
-    def _write_cues(self, rows: Ints) -> None:
+    def _write_cues(self, start: int, end: int, rows: Ints) -> None:
         casts = defaultdict(list)
-        for row in rows.tolist():
+        for row in rows[start:end].tolist():
             episode = self.episodes[row]
             casts[id(episode.motion), episode.target_label, id(episode.staging)].append(row)
         for cast in casts.values():
@@ -141,11 +142,11 @@ class BatchEngine:
                 distinct, None
             ]
             script = write_script(motion, target, self._state["seed"][distinct], time_s)
-            parts = script.position_m, script.base_deg, script.hidden[..., None]
-            self._cues[cast] = np.concatenate(parts, axis=2, dtype=np.float32)[same]
+            parts = script.position_m, script.base_deg, script.hidden.copy()
+            _lay_cues(*map(np.ascontiguousarray, parts), same.ravel(), np.array(cast), self._cues)
             if occluders := self.episodes[cast[0]].staging.occluders:
                 eyes_m = self.rigs.cameras["height_m"][cast, None, None] * (0, 0, 1)
-                self._cues[cast, :, -1] += blocked(occluders, eyes_m, script.position_m[same])
+                self._cues[:, cast, -1] += blocked(occluders, eyes_m, script.position_m[same]).T
             self.event_s[cast] = script.event_s[same]
             length_m, width_m, height_m = target.size_m
             self._state["target_m"][cast] = max(length_m, width_m), height_m
@@ -171,6 +172,27 @@ def play(
     return Trace(*(np.ascontiguousarray(column.swapaxes(0, 1)) for column in columns))
 
 
+@numba.njit(cache=True, nogil=True)
+def _lay_cues(
+    position_m: Floats, base_deg: Floats, hidden: Flags, paths: Ints, rigs: Ints, cues: Floats
+) -> None:
+    """Each rig takes one of the paths. A frame's cues lie together, since a step reads them all."""
+    for first in range(0, SCRIPT_FRAMES, FRAMES_LAID_TOGETHER):
+        for index in range(len(rigs)):
+            path = paths[index]
+            for frame in range(first, first + FRAMES_LAID_TOGETHER):
+                cue = cues[frame, rigs[index]]
+                cue[0], cue[1], cue[2] = position_m[path, frame]
+                cue[3], cue[4] = base_deg[path, frame]
+                cue[5] = hidden[path, frame]
+
+
+@numba.njit(forceinline=True)
+def _length(x: float, y: float) -> float:
+    """`math.hypot` guards against overflow, at ten times the cost."""
+    return math.sqrt(x * x + y * y)
+
+
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _sense(
     first: int, end: int,
@@ -183,7 +205,7 @@ def _sense(
         if not stepping[rig]:
             continue
         camera, state, frame = cameras[rig], states[rig], states[rig].frame
-        x, y, z, swing_deg, nod_deg, hidden = cues[rig, frame % SCRIPT_FRAMES]
+        x, y, z, swing_deg, nod_deg, hidden = cues[frame % SCRIPT_FRAMES, rig]
         pan_deg, tilt_deg = view_pan_deg, view_tilt_deg = angles_deg[rig, 0], angles_deg[rig, 1]
         ray: Vector = (np.float64(x), np.float64(y), z - camera.height_m)
         if frame == 0:
@@ -195,8 +217,8 @@ def _sense(
             view_pan_deg, view_tilt_deg = bearing_deg(camera_to_base(yaw_deg, pitch_deg, axis))
         ray = base_to_camera(pan_deg, tilt_deg, ray)
         across_deg, down_deg = bearing_deg(ray)
-        slid_deg = math.hypot(across_deg - state.offset_deg[0], down_deg - state.offset_deg[1])
-        turned_deg = math.hypot(view_pan_deg - state.view_deg[0], view_tilt_deg - state.view_deg[1])
+        slid_deg = _length(across_deg - state.offset_deg[0], down_deg - state.offset_deg[1])
+        turned_deg = _length(view_pan_deg - state.view_deg[0], view_tilt_deg - state.view_deg[1])
         state.offset_deg[0], state.offset_deg[1] = across_deg, down_deg
         state.in_view = in_view(camera, ray)
         state.frame += 1

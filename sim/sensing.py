@@ -48,7 +48,7 @@ def detection_error_px(
     """How far off the detected centre is, or NaN for a miss."""
     if uniform(seed, Stream.MISS.value, frame) > chance_of_seeing(model, size_px, smear_px):
         return np.nan, np.nan
-    noise_px = np.hypot(model.noise_px, model.noise_per_size * size_px)
+    noise_px = np.sqrt(model.noise_px**2 + (model.noise_per_size * size_px) ** 2)
     return (
         noise_px * normal(seed, Stream.BOX_X.value, frame),
         noise_px * normal(seed, Stream.BOX_Y.value, frame),

@@ -17,16 +17,27 @@ An action is a pan and a tilt rate. Its value a, from -1 to 1, asks for 600 a |a
 fine near 0 for pursuit, and quick enough at the ends for a jump.
 """
 
+import math
+
+import numba
 import numpy as np
 
 from control.arrays import Flags, Floats
 from control.messages import Observations
 from control.rig_batch import RigBatch
+from control.threads import over_rows
 
 FRAME_SIZE, FRAMES = 7, 4
 SIZE = FRAME_SIZE * FRAMES + 4
 OFFSET, SEEN, TURN, COMMANDED = slice(0, 2), 2, slice(3, 5), slice(5, 7)
 ANGLES, BACKGROUND, UNSEEN = slice(SIZE - 4, SIZE - 2), SIZE - 2, SIZE - 1
+# Compiled code takes no slices as constants.
+OFFSET_AT, TURN_AT, COMMANDED_AT, ANGLES_AT = (
+    OFFSET.start,
+    TURN.start,
+    COMMANDED.start,
+    ANGLES.start,
+)
 BOUND = 10.0
 RATE_UNIT_DEG_S, ANGLE_UNIT_DEG, UNSEEN_UNIT_S = 100.0, 180.0, 10.0
 TOP_RATE_DEG_S = 600.0
@@ -50,7 +61,7 @@ class Observer:
 
     def __init__(self, rigs: RigBatch, step_s: Floats) -> None:
         self._rigs = rigs
-        self._step_s, self._per_rate = step_s, 1 / (step_s[:, None] * RATE_UNIT_DEG_S)
+        self._step_s = step_s
         self._vectors = np.zeros((len(rigs), SIZE), np.float32)
         self._first = np.ones(len(rigs), bool)
 
@@ -60,28 +71,48 @@ class Observer:
 
     def observe(self, observed: Observations, sent_us: Floats, only: Flags | None = None) -> Floats:
         """A new array of (rigs, 32). With `only`, the other rows stay as they were."""
-        last, vectors = self._vectors, np.empty_like(self._vectors)
-        angles_deg = self._rigs.to_degrees(sent_us)
-        vectors[:, FRAME_SIZE : FRAME_SIZE * FRAMES] = last[:, : FRAME_SIZE * (FRAMES - 1)]
-        vectors[:, OFFSET] = 2 * observed.target_px / self._rigs.size_px - 1
-        vectors[:, SEEN] = seen = observed.seen
-        vectors[:, TURN] = observed.camera_turn_deg * self._per_rate
-        vectors[:, COMMANDED] = (angles_deg - last[:, ANGLES] * ANGLE_UNIT_DEG) * self._per_rate
-        vectors[:, ANGLES] = angles_deg / ANGLE_UNIT_DEG
-        vectors[:, BACKGROUND] = ~np.isnan(observed.camera_turn_deg[:, 0])
-        vectors[:, UNSEEN] = ~seen * np.minimum(
-            np.maximum(last[:, UNSEEN], 0) + self._step_s / UNSEEN_UNIT_S, 1
+        rigs, vectors = self._rigs, np.empty_like(self._vectors)
+        stepping = np.ones(len(rigs), bool) if only is None else only
+        frames = (
+            observed.target_px,
+            rigs.size_px,
+            observed.camera_turn_deg,
+            rigs.to_degrees(sent_us),
         )
-        if self._first.any():
-            vectors[self._first, COMMANDED.start : FRAME_SIZE * FRAMES] = 0
-            vectors[self._first, UNSEEN] = -1
-            self._first[:] = False
-        np.copyto(vectors, 0, where=np.isnan(vectors))
-        np.clip(vectors, -BOUND, BOUND, out=vectors)
-        if only is not None:
-            vectors[~only] = last[~only]
-        self._vectors = vectors
-        return vectors.copy()
+        kept = self._vectors, self._first
+        over_rows(_observe, len(rigs), *frames, self._step_s, stepping, *kept, vectors)
+        return vectors
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _observe(
+    start: int, end: int, target_px: Floats, size_px: Floats, turn_deg: Floats, angles_deg: Floats,
+    step_s: Floats, stepping: Flags, vectors: Floats, first: Flags, copies: Floats,
+) -> None:  # fmt: skip
+    for rig in range(start, end):
+        vector, per_rate = vectors[rig], 1 / (step_s[rig] * RATE_UNIT_DEG_S)
+        if stepping[rig]:
+            for at in range(FRAME_SIZE * FRAMES - 1, FRAME_SIZE - 1, -1):
+                vector[at] = 0 if first[rig] else vector[at - FRAME_SIZE]
+            for axis in range(2):
+                moved_deg = angles_deg[rig, axis] - vector[ANGLES_AT + axis] * ANGLE_UNIT_DEG
+                vector[OFFSET_AT + axis] = _bounded(
+                    2 * target_px[rig, axis] / size_px[rig, axis] - 1
+                )
+                vector[TURN_AT + axis] = _bounded(turn_deg[rig, axis] * per_rate)
+                vector[COMMANDED_AT + axis] = 0 if first[rig] else _bounded(moved_deg * per_rate)
+                vector[ANGLES_AT + axis] = angles_deg[rig, axis] / ANGLE_UNIT_DEG
+            vector[SEEN] = seen = not math.isnan(target_px[rig, 0])
+            vector[BACKGROUND] = not math.isnan(turn_deg[rig, 0])
+            unseen = 0 if seen else min(max(vector[UNSEEN], 0) + step_s[rig] / UNSEEN_UNIT_S, 1)
+            vector[UNSEEN], first[rig] = -1 if first[rig] else unseen, False
+        for at in range(SIZE):
+            copies[rig, at] = vector[at]
+
+
+@numba.njit(forceinline=True)
+def _bounded(value: float) -> float:
+    return 0.0 if math.isnan(value) else min(max(value, -BOUND), BOUND)
 
 
 def decode(vectors: Floats, rigs: RigBatch, time_s: Floats) -> tuple[Observations, Floats]:

@@ -49,7 +49,8 @@ class Task(ABC):
             raise ValueError("call reset before step")
         sent_us = self._steer(actions, self._observed)
         turn_deg = (sent_us - self._sent_us) / self.rigs.us_per_deg
-        self._jolt_deg = np.hypot(*(turn_deg - self._turn_deg).T)
+        squares = np.square(turn_deg - self._turn_deg)
+        self._jolt_deg = np.sqrt(squares[:, 0] + squares[:, 1])
         self._sent_us, self._turn_deg = sent_us, turn_deg
         self.world.send(Commands(np.rint(sent_us)))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from control.arrays import Floats, Ints
 from control.messages import Command
-from control.mounts.servo import drag_camera, gravity_torque_nm, joint_torque_nm
+from control.mounts.servo import dragged_camera_rad, gravity_torque_nm, joint_torque_nm
 from control.rig import PHYSICS_STEP_S, Rig
 from control.rig_batch import RigBatch
 from sim.bullet import BulletClient
@@ -95,4 +95,5 @@ def _torques_nm(axes: Any, servos: Any) -> tuple[float, float]:
 def _take_state(axes: Any, servos: Any, angles_rad: Any, speeds_rad_s: Any) -> None:
     for joint in range(2):
         servos[joint].shaft_rad, servos[joint].speed_rad_s = angles_rad[joint], speeds_rad_s[joint]
-        drag_camera(axes[joint], servos[joint])
+        camera_rad = servos[joint].camera_rad
+        servos[joint].camera_rad = dragged_camera_rad(axes[joint], angles_rad[joint], camera_rad)

@@ -19,7 +19,7 @@ from control.threads import over_rows
 STEPS_PER_PULSE = round(PULSE_PERIOD_S / PHYSICS_STEP_S)
 # Room for the longest latency, whole-frame pass and jitter that a rig file allows.
 QUEUED_PULSES = 256
-RIGS_TOGETHER = 8
+RIGS_TOGETHER = 32
 
 
 class Gimbals:

@@ -99,13 +99,18 @@ def _legs(
     """Eases to a new random place in each leg, and waits there for the next."""
     legs, into_s = np.divmod(np.maximum(time_s - LEAD_IN_S, 0), leg_s)
     leg = legs.astype(np.int64)
-    taking_s = draws.between(shortest_s, leg_s, leg)
-    progress = ease((into_s - draws.between(0, 1, leg) * (leg_s - taking_s)) / taking_s)
+    # Each choice is drawn once for each leg, not for each time.
+    first = leg.min(axis=1, keepdims=True)
+    each, leg = first + np.arange((leg - first).max() + 2), leg - first
+    taking_s = draws.between(shortest_s, leg_s, each)
+    waiting_s = draws.between(0, 1, each) * (leg_s - taking_s)
+    slots = leg + taking_s.shape[1] * np.arange(len(taking_s))[:, None]
+    progress = ease((into_s - waiting_s.take(slots)) / taking_s.take(slots))
     fields = []
     for middle, reach in zip(start[:3], swing[:3], strict=True):
-        before, after = draws.between(-1, 1, np.stack([leg, leg + 1]))
-        before *= leg > 0
-        fields.append(middle + reach * (before + progress * (after - before)))
+        places = draws.between(-1, 1, each) * (each > 0)
+        before = places.take(slots)
+        fields.append(middle + reach * (before + progress * (places.take(slots + 1) - before)))
     return Path(fields[0], fields[1], fields[2])
 
 
