@@ -6,6 +6,7 @@ import pytest
 
 from control.controllers import Observation, make_controller
 from control.controllers.pid import Pid
+from control.controllers.registry import LAWS
 from control.errors import InputError
 from control.rig import Camera, Rig, TiltAxis
 from scenarios.stress import memory, random_runs
@@ -51,6 +52,14 @@ def test_predictive_answers_at_once_for_a_servo_that_trails_by_months():
     for frame in range(1, 10):
         controller.step(Observation(frame / 30, (320.0 + 20 * frame, 240.0)))
     assert time.process_time() - started_s < 1
+
+
+@pytest.mark.parametrize("name", LAWS)
+def test_a_pixel_far_outside_a_distorted_frame_gives_a_pulse_within_the_limits(name):
+    controller = make_controller(name, Rig(camera={"k1": 0.3, "k2": -0.2}))
+    for frame, away_px in enumerate((0, 2e3, 1e5, -1e9, 0, 0)):
+        command = controller.step(Observation(frame / 30, (320 + away_px, 240 - away_px)))
+        assert 500 <= command.pan_us <= 2500
 
 
 @pytest.mark.parametrize("leaks", [False, True])
