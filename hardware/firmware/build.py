@@ -19,23 +19,17 @@ FLAGS = (
 
 def build_image(target: Target) -> bytes:
     """The raw image. The same source and compiler release give the same bytes."""
+    importlib.import_module("ziglang")  # If it is missing, the error then names its extra.
     defines = {"FAMILY": target.family, "NUCLEO": +target.nucleo, "CRYSTAL_MHZ": target.crystal_mhz}
     with tempfile.TemporaryDirectory() as folder:
-        linked, image = Path(folder, "firmware.elf"), Path(folder, "firmware.bin")
-        _zig(
-            "cc",
-            *FLAGS.split(),
+        image = Path(folder, "firmware.bin")
+        command = [
+            *(sys.executable, "-m", "ziglang", "cc", *FLAGS.split()),
             *(f"-D{name}={value}" for name, value in defines.items()),
             *sorted(path.name for path in SOURCE_FOLDER.glob("*.c")),
-            f"-o{linked}",
-        )
-        _zig("objcopy", "-O", "binary", str(linked), str(image))
+            f"-o{image}",
+        ]
+        done = subprocess.run(command, cwd=SOURCE_FOLDER, capture_output=True, text=True)
+        if done.returncode:
+            raise InputError(f"the firmware does not build:\n{done.stderr.strip()}")
         return image.read_bytes()
-
-
-def _zig(*arguments: str) -> None:
-    importlib.import_module("ziglang")  # If it is missing, the error then names its extra.
-    command = [sys.executable, "-m", "ziglang", *arguments]
-    done = subprocess.run(command, cwd=SOURCE_FOLDER, capture_output=True, text=True)
-    if done.returncode:
-        raise InputError(f"the firmware does not build:\n{done.stderr.strip()}")

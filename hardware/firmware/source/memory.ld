@@ -4,6 +4,7 @@ MEMORY {
     RAM (rw) : ORIGIN = 0x20000000, LENGTH = 6K
 }
 
+OUTPUT_FORMAT(binary)
 ENTRY(on_reset)
 stack_top = ORIGIN(RAM) + LENGTH(RAM);
 
