@@ -45,7 +45,8 @@ class Viewer:
     def log(self):
         """Less the last row, which may be half written."""
         lines = (self.out / "view.csv").read_text().splitlines()[:-1]
-        return read_log(lines) if len(lines) > 2 else None
+        (so_far := self.out.with_name("so-far.csv")).write_text("\n".join(lines))
+        return read_log(so_far) if len(lines) > 2 else None
 
     def until(self, holds, patience_s=30):
         deadline_s = time.monotonic() + patience_s
