@@ -3,6 +3,7 @@
 from typing import NamedTuple, cast
 
 import cv2
+import numpy as np
 
 from control.arrays import Flags, Floats, Image
 from perception.detections import Detections, WindowDetector
@@ -76,7 +77,7 @@ def glimpse(
     # A box cut by the window's edge has a false centre, unless that is the frame's edge too.
     inside_px = found.boxes_px * (1, 1, -1, -1) + (0, 0, columns, rows)
     cut = (inside_px < EDGE_PX) & (x1 > 0, y1 > 0, x2 < width_px, y2 < height_px)
-    return Detections(boxes_px, found.confidences, found.labels), cut.any(axis=1)
+    return Detections(boxes_px, found.confidences, found.labels), np.asarray(cut.any(axis=1))
 
 
 def _span(centre_px: float, frame_px: int, zoom: float, side_px: int) -> tuple[int, int, int]:

@@ -21,7 +21,7 @@ COMMANDS = {
     "view": ("commands.control.view:View", "watch and tune the loop in a browser"),
     "replay": ("commands.control.replay:Replay", "redraw a run, or try another controller on it"),
     "track": ("commands.perception.track:Track", "track objects in a video, and draw their paths"),
-    "bench": ("commands.bench:Bench", "time the twin beside stock PyBullet"),
+    "bench": ("commands.bench:Bench", "time each interface beside its peer"),
     "dataset": ("commands.perception.dataset:Dataset", "make labelled images from the twin"),
     "train": ("commands.perception.train:Train", "train a detector, or fine-tune a shipped one"),
     "train-matcher": (

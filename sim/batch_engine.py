@@ -143,7 +143,7 @@ class BatchEngine:
             ]
             script = write_script(motion, target, self._state["seed"][distinct], time_s)
             parts = script.position_m, script.base_deg, script.hidden.copy()
-            _lay_cues(*map(np.ascontiguousarray, parts), same.ravel(), np.array(cast), self._cues)
+            _lay_cues(*parts, same.ravel(), np.array(cast), self._cues)
             if occluders := self.episodes[cast[0]].staging.occluders:
                 eyes_m = self.rigs.cameras["height_m"][cast, None, None] * (0, 0, 1)
                 self._cues[:, cast, -1] += blocked(occluders, eyes_m, script.position_m[same]).T

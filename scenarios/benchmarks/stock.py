@@ -5,13 +5,14 @@ import math
 from collections.abc import Callable
 from importlib import resources
 
+from control.rig import Camera
 from sim.bullet import BulletClient
 
 STEPS_PER_FRAME = 33
 
 
-def stock_frame() -> Callable[[], object]:
-    """One 640 x 480 `getCameraImage` of the plane, the racecar and eight cubes."""
+def stock_frame(width_px: int = 640, height_px: int = 480) -> Callable[[], object]:
+    """One `getCameraImage` of the plane, the racecar and eight cubes."""
     import pybullet_data
 
     client = BulletClient()
@@ -21,9 +22,10 @@ def stock_frame() -> Callable[[], object]:
     for cube in range(8):
         client.loadURDF("cube.urdf", (5, cube - 3.5, 0.2), globalScaling=0.4)
     view = client.computeViewMatrix((0, 0, 0.6), (3, 0, 0.3), (0, 0, 1))
-    projection = client.computeProjectionMatrixFOV(46.8, 4 / 3, 0.1, 100)
+    vfov_deg = Camera(width_px=width_px, height_px=height_px).vfov_deg
+    projection = client.computeProjectionMatrixFOV(vfov_deg, width_px / height_px, 0.1, 100)
     return lambda: client.getCameraImage(
-        640, 480, view, projection, renderer=client.ER_TINY_RENDERER
+        width_px, height_px, view, projection, renderer=client.ER_TINY_RENDERER
     )
 
 

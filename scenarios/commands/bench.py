@@ -1,53 +1,53 @@
 """`pantilt bench`."""
 
-import platform
+import importlib.util
+import pkgutil
+from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
-from control.threads import allowed_cores
-from scenarios.benchmarks.timings import command_timings, frame_timings, step_timings
-from scenarios.flags import Command
-from scenarios.reports.report import Report
-from scenarios.reports.table import Table, figure
+from control.errors import InputError
+from scenarios.benchmarks.peers import Peers
+from scenarios.flags import RunCommand, Seed
 from scenarios.runs.folder import claim_folder, write_summary
 from scenarios.runs.progress import with_progress
 
-GROUPS = {"frames": frame_timings, "steps": step_timings, "commands": command_timings}
+Group = Literal[
+    "rendering", "frames", "latency", "detectors", "tracking", "steps", "commands", "fitting"
+]
+GROUPS: dict[Group, str] = {
+    "rendering": "rendering:rendering_timings",
+    "frames": "loops:frame_timings",
+    "latency": "loops:latency_timings",
+    "detectors": "perception:detector_timings",
+    "tracking": "perception:tracking_timings",
+    "steps": "steps:step_timings",
+    "commands": "commands:command_timings",
+    "fitting": "commands:fitting_timings",
+}
 
 
-class Bench(Command):
-    """Time the twin beside stock PyBullet, in one run of a few minutes. Keep the machine quiet."""
+class Bench(RunCommand):
+    """Time each interface beside its peer, in one run of some minutes. Keep the machine quiet."""
 
-    only: tuple[Literal["frames", "steps", "commands"], ...] = ("frames", "steps", "commands")
-    out: Path | None = None
-    """The folder for the results. The default is a new one under results/runs."""
+    only: tuple[Group, ...] = ()
+    """The default is all, but for latency unless the extra hil is installed."""
+    peer_python: Path | None = None
+    """A Python with MuJoCo, YOLO26n and ByteTrack. Without it, the peer is stock PyBullet alone."""
+    seed: Seed = 4000
 
     def run(self) -> None:
-        folder = claim_folder(self.out, "bench", self)
-        measured = (timing for group in self.only for timing in GROUPS[group]())
-        timings = {timing.name: timing for timing in with_progress(measured, "timings", None)}
-        write_summary(folder, {"timings": [timing._asdict() for timing in timings.values()]})
-        rows = [
-            [
-                name,
-                _duration(seconds),
-                f"{figure(timings[yardstick].seconds / seconds, 1)} x {yardstick}"
-                if yardstick
-                else "-",
-                figure(peak_mb, 0),
-            ]
-            for name, seconds, yardstick, peak_mb in timings.values()
-        ]
-        report = Report("Speed")
-        report.text(
-            f"On {allowed_cores()} cores of {platform.machine()}, with Python"
-            f" {platform.python_version()}.",
-            echo=True,
-        )
-        report.table(Table(["What", "Time", "Speed", "Peak memory (MB)"], rows))
-        report.save(folder)
+        from scenarios.benchmarks.report import write_report
 
-
-def _duration(seconds: float) -> str:
-    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
-    return f"{seconds * scale:.3g} {unit}"
+        if self.peer_python and not self.peer_python.is_file():
+            raise InputError(f"there is no Python at {self.peer_python}")
+        emulated = importlib.util.find_spec("unicorn")
+        groups = self.only or [group for group in GROUPS if emulated or group != "latency"]
+        folder, timings = claim_folder(self.out, "bench", self), {}
+        with closing(Peers(self.peer_python)) as peers:
+            for group in dict.fromkeys(groups):
+                measure = pkgutil.resolve_name(f"scenarios.benchmarks.{GROUPS[group]}")
+                for timing in with_progress(measure(peers, self.seed), f"{group:<10}", None):
+                    timings[timing.name] = timing
+                write_summary(folder, {"timings": [each._asdict() for each in timings.values()]})
+        write_report(folder, timings)

@@ -70,21 +70,26 @@ def colours_of(controllers: Iterable[str]) -> dict[str, str]:
 class Names(Formatter):
     """The ticks of an axis whose whole numbers stand for names."""
 
-    def __init__(self, names: Sequence[str]) -> None:
-        self._names = names
+    def __init__(self, names: Sequence[str], characters: int) -> None:
+        self._names, self._characters = names, characters
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        return textwrap.fill(self.name_at(x), TICK_CHARACTERS, break_long_words=False)
+        return textwrap.fill(self.name_at(x), self._characters, break_long_words=False)
 
     def name_at(self, place: float) -> str:
         """The nearest name."""
         return self._names[min(max(round(place), 0), len(self._names) - 1)]
 
 
-def name_places(axis: Axis, names: Sequence[str], most_ticks: int = MOST_NAMED_TICKS) -> None:
+def name_places(
+    axis: Axis,
+    names: Sequence[str],
+    most_ticks: int = MOST_NAMED_TICKS,
+    characters: int = TICK_CHARACTERS,
+) -> None:
     """Label 0, 1, 2 and so on with the names, which the plot's data then has too."""
     axis.set_ticks(range(0, len(names), -(-len(names) // most_ticks)))
-    axis.set_major_formatter(Names(names))
+    axis.set_major_formatter(Names(names, characters))
 
 
 def legend_above(panel: Axes) -> None:

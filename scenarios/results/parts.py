@@ -90,8 +90,5 @@ PARTS = {
         "tracking_scores --data {data} --peer-python {peer_python} --only detections frames",
         table("tracking/mot17") | {"tracking/mot15.csv": "table-2.tsv"},
     ),
-    "bench": Part(
-        "cli bench",
-        {"benchmarks/timings.csv": "timings.csv", "benchmarks/timings.png": "timings.png"},
-    ),
+    "bench": Part("cli bench --peer-python {peer_python}", table_and_plot("benchmarks/timings")),
 }

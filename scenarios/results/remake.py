@@ -26,7 +26,7 @@ class Remake(Command):
     data: Path | None = None
     """A folder with uav-photos, uav-clips, servo-logs, homography, mot15 and mot17."""
     peer_python: Path | None = None
-    """For the part identities: a Python in which `pip install trackers` has been run."""
+    """For the parts identities and bench: a Python with the peers of docs/benchmarks.md."""
     out: Path = Path("results")
     """Its files are replaced. The whole runs are kept in its folder runs."""
 

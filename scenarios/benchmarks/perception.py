@@ -1,0 +1,82 @@
+"""Each shipped detector on whole frames, the tracker, and the camera's motion."""
+
+import functools
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from control.arrays import Floats
+from control.rig import Camera
+from perception.camera_motion.estimator import CameraMotion
+from perception.detections import Detections, WindowDetector, corners
+from perception.detectors import make_detector
+from perception.detectors.weights import SHIPPED
+from perception.fovea import NARROW, WINDOW_PX
+from perception.tracking.tracker import Tracker
+from scenarios.benchmarks.peers import Peers
+from scenarios.benchmarks.rendering import panning, scattered
+from scenarios.benchmarks.timing import Timing, calling, in_turn
+
+SIZES_PX = ((640, 480), (1920, 1080))
+TRACKED_FRAMES, TRACKED_CONFIDENCE = 150, 0.9
+
+
+def detector_timings(peers: Peers, seed: int) -> Iterator[Timing]:
+    """On a frame with four targets. A window is what the loop reads in place of a frame."""
+    detectors = {name: make_detector(name) for name in (*SHIPPED, "marker")}
+    for width_px, height_px in SIZES_PX:
+        image = panning(Camera(width_px=width_px, height_px=height_px), scattered(4, seed))()
+        size = f"{width_px} x {height_px}"
+        theirs = f"YOLO26n on {peers.yolo_runtime()}, {size}"
+        ours = {
+            f"{name}, {size}": calling(functools.partial(detector.detect, image), 2)
+            for name, detector in detectors.items()
+        }
+        if (width_px, height_px) == SIZES_PX[0]:
+            windowed = detectors["ca-yolo"]
+            assert isinstance(windowed, WindowDetector)
+            for side_px in (NARROW.side_px, WINDOW_PX, 2 * WINDOW_PX):
+                look = functools.partial(windowed.detect_window, image[:side_px, :side_px], 0.0)
+                ours[f"ca-yolo, window of {side_px} px"] = calling(look, 30)
+        sizes = {"width_px": width_px, "height_px": height_px}
+        for name, seconds in in_turn(
+            peers.contestant(theirs, "yolo", **sizes, calls=10) | ours
+        ).items():
+            yield Timing(name, seconds, peer=theirs if name in ours else "")
+
+
+def tracking_timings(peers: Peers, seed: int) -> Iterator[Timing]:
+    """For each frame: identities from given boxes, and the homography from a given image."""
+    for count in (5, 200):
+        boxes_px = _wandering_boxes_px(count, seed)
+        ours, theirs = f"tracker, {count} objects", f"ByteTrack, {count} objects"
+        given = {"boxes_px": boxes_px.tolist(), "confidence": TRACKED_CONFIDENCE}
+        contestants = peers.contestant(theirs, "byte_track", **given)
+        contestants[ours] = functools.partial(_tracker_s, boxes_px)
+        for name, seconds in in_turn(contestants).items():
+            yield Timing(name, seconds, peer=theirs if name == ours else "")
+    for width_px, height_px in SIZES_PX:
+        render, motion = panning(Camera(width_px=width_px, height_px=height_px), []), CameraMotion()
+        spent_s = []
+        for _ in range(61):
+            image, started_s = render(), time.perf_counter()
+            motion.step(image, np.zeros((0, 4)))
+            spent_s.append(time.perf_counter() - started_s)
+        yield Timing(f"camera motion, {width_px} x {height_px}", float(np.mean(spent_s[1:])))
+
+
+def _wandering_boxes_px(count: int, seed: int) -> Floats:
+    """(frames, objects, 4) in a frame of 1920 x 1080."""
+    rng = np.random.default_rng(seed)
+    steps_px = rng.normal(0, 2, (count, 2)) + rng.normal(0, 0.5, (TRACKED_FRAMES, count, 2))
+    centres_px = rng.uniform(0, (1920, 1080), (count, 2)) + steps_px.cumsum(axis=0)
+    sizes_px = np.broadcast_to(rng.uniform(25, 70, (count, 2)), centres_px.shape)
+    return corners(np.concatenate([centres_px, sizes_px], axis=2))
+
+
+def _tracker_s(boxes_px: Floats) -> float:
+    tracker, count = Tracker((1920, 1080)), boxes_px.shape[1]
+    confidences, labels = np.full(count, TRACKED_CONFIDENCE), ["object"] * count
+    frames = (Detections(each_px, confidences, labels) for each_px in boxes_px)
+    return calling(lambda: tracker.step(next(frames), 1 / 30), len(boxes_px) - 1)()

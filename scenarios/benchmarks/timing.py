@@ -1,0 +1,40 @@
+"""One row of the benchmark, and how a call is timed."""
+
+import statistics
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+ROUNDS = 3
+
+Round = Callable[[], float]
+"""Does one round of some work, and returns the mean seconds of one unit of it."""
+
+
+class Timing(NamedTuple):
+    """`yardstick` names the row of stock PyBullet that it is set against, and `peer` another's."""
+
+    name: str
+    seconds: float
+    yardstick: str = ""
+    peak_mb: float | None = None
+    peer: str = ""
+
+
+def calling(call: Callable[[], object], calls: int) -> Round:
+    """Each round starts with one call to warm up."""
+
+    def one_round() -> float:
+        call()
+        started_s = time.perf_counter()
+        for _ in range(calls):
+            call()
+        return (time.perf_counter() - started_s) / calls
+
+    return one_round
+
+
+def in_turn(contestants: dict[str, Round]) -> dict[str, float]:
+    """The median round of each. They take turns, so that a busy spell slows them all."""
+    rounds = [[one_round() for one_round in contestants.values()] for _ in range(ROUNDS)]
+    return dict(zip(contestants, map(statistics.median, zip(*rounds, strict=True)), strict=True))
