@@ -8,23 +8,25 @@ import numba
 import numpy as np
 
 from control.arrays import Floats, Ints
-from sim.rendering.raster import cross
+from sim.rendering.raster import corners_of, cross
 from sim.rendering.views import Pose
 from sim.world.light import Light
 from sim.world.meshes import Part
 
 
 class Figures(NamedTuple):
-    """The triangles of all bodies, one body after another."""
+    """The bodies that are present, in the camera's frame."""
 
     triangles_m: Floats
-    """(triangles, 3 corners, xyz) in the camera's frame."""
+    """(triangles, 3 corners, xyz), one body after another."""
     colours: Floats
     """(triangles, 3) from 0 to 255."""
-    starts: Ints
-    """Each body's first triangle, and after those the number of all."""
+    spans: Ints
+    """(bodies, 2): each one's first triangle, and the first that is not its own."""
     extents: Floats
     """(bodies, 6): two corners on the plane one unit ahead, then the least and the most depth."""
+    offsets_m: Floats
+    velocities_m_s: Floats
 
 
 class Cast:
@@ -32,65 +34,70 @@ class Cast:
 
     def __init__(self, bodies: Sequence[Sequence[Part]], light: Light) -> None:
         parts = [part for body in bodies for part in body]
-        self._triangles_m = np.concatenate([np.zeros((0, 3, 3)), *(p.triangles_m for p in parts)])
+        self._own_m = np.concatenate([np.zeros((0, 3, 3)), *(part.triangles_m for part in parts)])
         paints = np.reshape([part.material.colour for part in parts], (-1, 3)) * light.tint
         self._paints = np.repeat(255 * paints, [len(part.triangles_m) for part in parts], axis=0)
         self._light, self._source = light, light.towards_source
-        counts = [sum(len(part.triangles_m) for part in body) for body in bodies]
-        self._figures = Figures(
-            np.empty_like(self._triangles_m),
-            np.empty_like(self._paints),
-            np.cumsum([0, *counts]),
-            np.empty((len(bodies), 6)),
-        )
+        starts = np.cumsum([0, *(sum(len(part.triangles_m) for part in body) for body in bodies)])
+        self._spans = np.column_stack([starts[:-1], starts[1:]])
+        self._placed_m, self._colours = np.empty_like(self._own_m), np.empty_like(self._paints)
 
-    def seen_from(self, camera: Pose, poses: Sequence[Pose | None]) -> Figures:
-        """A body whose pose is None is absent. The next call writes over the result."""
-        figures, light, source = self._figures, self._light, self._source @ camera.rotation
-        figures.extents[:] = np.inf, np.inf, -np.inf, -np.inf, np.inf, -np.inf
-        for body, pose in enumerate(poses):
-            if pose is None:
-                continue
-            offset_m = pose.position_m - camera.position_m
-            veil = float(light.veil(offset_m / math.hypot(*offset_m, 1e-9))) if light.glare else 0.0
-            own = slice(figures.starts[body], figures.starts[body + 1])
-            triangles_m, turn = figures.triangles_m[own], camera.rotation.T @ pose.rotation
-            shift_m, extent = offset_m @ camera.rotation, figures.extents[body]
-            _place(self._triangles_m[own], turn, shift_m, triangles_m, extent)
-            strengths = float(light.ambient), float(light.diffuse), veil
-            _shade(triangles_m, self._paints[own], source, *strengths, figures.colours[own])
+    def seen_from(self, camera: Pose, poses: dict[int, Pose]) -> Figures:
+        """The bodies of those numbers. The next call writes over the result."""
+        light, rotation, present = self._light, camera.rotation, poses.values()
+        offsets_m = np.array([pose.position_m for pose in present]) - camera.position_m
+        veils = np.zeros(len(poses))
+        if light.glare:
+            veils += light.veil(offsets_m / (np.linalg.norm(offsets_m, axis=1)[:, None] + 1e-9))
+        figures = Figures(
+            self._placed_m,
+            self._colours,
+            self._spans[list(poses)],
+            np.empty((len(poses), 6)),
+            offsets_m @ rotation,
+            np.array([pose.velocity_m_s for pose in present], float) @ rotation,
+        )
+        turns = rotation.T @ np.array([pose.rotation for pose in present], float)
+        _place(self._own_m, np.ascontiguousarray(turns), figures)
+        strengths = float(light.ambient), float(light.diffuse)
+        _shade(self._paints, self._source @ rotation, *strengths, veils, figures)
         return figures
 
 
 @numba.njit(cache=True, error_model="numpy")
-def _place(own_m: Floats, turn: Floats, shift_m: Floats, placed_m: Floats, extent: Floats) -> None:
-    corners_m, moved_m = own_m.reshape(-1, 3), placed_m.reshape(-1, 3)
-    for corner in range(len(corners_m)):
-        x, y, z = corners_m[corner, 0], corners_m[corner, 1], corners_m[corner, 2]
-        for axis in range(3):
-            turned_m = turn[axis, 0] * x + turn[axis, 1] * y + turn[axis, 2] * z
-            moved_m[corner, axis] = turned_m + shift_m[axis]
-        depth_m = moved_m[corner, 0]
-        extent[4], extent[5] = min(extent[4], depth_m), max(extent[5], depth_m)
-        for axis in range(2):
-            along = -moved_m[corner, axis + 1] / max(depth_m, 1e-3)
-            extent[axis], extent[axis + 2] = min(extent[axis], along), max(extent[axis + 2], along)
+def _place(own_m: Floats, turns: Floats, figures: Figures) -> None:
+    corners_m, placed_m = own_m.reshape(-1, 3), figures.triangles_m.reshape(-1, 3)
+    for body in range(len(turns)):
+        xx, xy, xz, yx, yy, yz, zx, zy, zz = turns[body].ravel()
+        ahead_m, left_m, up_m = figures.offsets_m[body]
+        x1, y1, nearest_m, x2, y2, farthest_m = np.inf, np.inf, np.inf, -np.inf, -np.inf, -np.inf
+        for corner in range(3 * figures.spans[body, 0], 3 * figures.spans[body, 1]):
+            x, y, z = corners_m[corner, 0], corners_m[corner, 1], corners_m[corner, 2]
+            placed_m[corner, 0] = depth_m = xx * x + xy * y + xz * z + ahead_m
+            placed_m[corner, 1] = yx * x + yy * y + yz * z + left_m
+            placed_m[corner, 2] = zx * x + zy * y + zz * z + up_m
+            scale = -1 / max(depth_m, 1e-3)
+            right, down = scale * placed_m[corner, 1], scale * placed_m[corner, 2]
+            x1, y1, x2, y2 = min(x1, right), min(y1, down), max(x2, right), max(y2, down)
+            nearest_m, farthest_m = min(nearest_m, depth_m), max(farthest_m, depth_m)
+        for at, value in enumerate((x1, y1, x2, y2, nearest_m, farthest_m)):
+            figures.extents[body, at] = value
 
 
 @numba.njit(cache=True, error_model="numpy")
 def _shade(
-    triangles_m: Floats, paints: Floats, source: Floats,
-    ambient: float, diffuse: float, veil: float, colours: Floats,
-) -> None:  # fmt: skip
-    """Lambert's law on the side that faces the camera, as PyBullet lights the scenery."""
-    for facet in range(len(triangles_m)):
-        a, b, c = triangles_m[facet, 0], triangles_m[facet, 1], triangles_m[facet, 2]
-        x, y, z = cross(
-            (b[0] - a[0], b[1] - a[1], b[2] - a[2]), (c[0] - a[0], c[1] - a[1], c[2] - a[2])
-        )
-        length = math.copysign(math.sqrt(x * x + y * y + z * z), -(x * a[0] + y * a[1] + z * a[2]))
-        lit = (x * source[0] + y * source[1] + z * source[2]) / length
-        strength = ambient + (diffuse * lit if lit > 0 else 0.0)
-        for channel in range(3):
-            level = min(paints[facet, channel] * strength, 255.0)
-            colours[facet, channel] = level + veil * (255 - level)
+    paints: Floats, source: Floats, ambient: float, diffuse: float, veils: Floats, figures: Figures
+) -> None:
+    """Lambert's law, as PyBullet lights the scenery."""
+    triangles_m, colours = figures.triangles_m, figures.colours
+    for body in range(len(veils)):
+        for facet in range(figures.spans[body, 0], figures.spans[body, 1]):
+            a, b, c = corners_of(triangles_m, facet)
+            x, y, z = cross(
+                (b[0] - a[0], b[1] - a[1], b[2] - a[2]), (c[0] - a[0], c[1] - a[1], c[2] - a[2])
+            )
+            lit = (x * source[0] + y * source[1] + z * source[2]) / math.sqrt(x * x + y * y + z * z)
+            strength = ambient + (diffuse * lit if lit > 0 else 0.0)
+            for channel in range(3):
+                level = min(paints[facet, channel] * strength, 255.0)
+                colours[facet, channel] = level + veils[body] * (255 - level)

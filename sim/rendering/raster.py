@@ -5,7 +5,7 @@ so its cost grows with the square of their number.
 """
 
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 import numba
 
@@ -15,51 +15,61 @@ from sim.rendering.views import NEAR_M, Window
 # A pixel's centre that lies exactly on a shared edge must fall in one of the two triangles.
 SLACK_PX = 1e-6
 
+Triple: TypeAlias = tuple[float, float, float]
 
-@numba.njit(cache=True, error_model="numpy")
-def rasterise(triangles_m: Floats, window: Window, nearness: Floats, facets: Ints) -> None:
-    """Wherever a triangle, given in the camera's frame, is nearer than `nearness` (the inverse of
-    depth), write its own there and its index in `facets`.
+
+@numba.njit(error_model="numpy")
+def rasterise(
+    triangles_m: Floats, first: int, end: int, window: Window, nearness: Floats, facets: Ints
+) -> None:
+    """Wherever one of those triangles, given in the camera's frame, faces the camera and is nearer
+    than `nearness` (the inverse of depth), write its own there and its index in `facets`.
 
     Rays are tested against the planes through the eye and each edge, so nothing needs clipping.
     """
-    for facet in range(len(triangles_m)):
-        a, b, c = triangles_m[facet, 0], triangles_m[facet, 1], triangles_m[facet, 2]
+    for facet in range(first, end):
+        a, b, c = corners_of(triangles_m, facet)
         normal = cross(b, c)
         volume = a[0] * normal[0] + a[1] * normal[1] + a[2] * normal[2]
-        if volume == 0 or max(a[0], b[0], c[0]) < NEAR_M:
+        if volume >= 0:
             continue
-        edges = (
-            _weight(normal, volume, window),
-            _weight(cross(c, a), volume, window),
-            _weight(cross(a, b), volume, window),
-        )
-        first, end = 0, window.rows
+        top, bottom = 0, window.rows
         if min(a[0], b[0], c[0]) > NEAR_M:
             downs = -a[2] / a[0], -b[2] / b[0], -c[2] / c[0]
-            first = max(math.floor((min(downs) - window.top) / window.pitch), first)
-            end = min(math.ceil((max(downs) - window.top) / window.pitch), end)
-        for row in range(first, end):
-            low, high, level, slope = 0.0, window.columns - 1.0, 0.0, 0.0
-            for at_corner, per_column, per_row in edges:
-                start = at_corner + per_row * row
-                level, slope = level + start, slope + per_column
-                if per_column > 0:
-                    low = max(low, -start / per_column - SLACK_PX)
-                elif per_column < 0:
-                    high = min(high, -start / per_column + SLACK_PX)
-                elif start < -SLACK_PX * abs(per_row):
-                    high = -1.0
+            top = max(math.floor((min(downs) - window.top) / window.pitch), top)
+            bottom = min(math.ceil((max(downs) - window.top) / window.pitch), bottom)
+        if top >= bottom:
+            continue
+        # Each corner's weight, as its value at the first pixel and its change per column and row.
+        u = _weight(normal, volume, window)
+        v, w = _weight(cross(c, a), volume, window), _weight(cross(a, b), volume, window)
+        edges, slope = (_edge(u), _edge(v), _edge(w)), u[1] + v[1] + w[1]
+        for row in range(top, bottom):
+            low, high = 0.0, window.columns - 1.0
+            for is_left, at_top, per_row in edges:
+                crossing = at_top + per_row * row
+                low, high = (max(low, crossing), high) if is_left else (low, min(high, crossing))
             if low > high:
                 continue
-            for column in range(math.ceil(low), math.floor(high) + 1):
+            level = u[0] + v[0] + w[0] + (u[2] + v[2] + w[2]) * row
+            for column in range(math.ceil(low), int(high) + 1):
                 if nearness[row, column] < level + slope * column < 1 / NEAR_M:
                     nearness[row, column], facets[row, column] = level + slope * column, facet
 
 
-@numba.njit(forceinline=True, error_model="numpy")
-def cross(first: Any, second: Any) -> tuple[float, float, float]:
-    """The cross product, with no array to allocate."""
+@numba.njit(forceinline=True)
+def corners_of(triangles_m: Floats, facet: int) -> tuple[Triple, Triple, Triple]:
+    """As plain numbers, since each view of an array costs a reference count."""
+    return (
+        (triangles_m[facet, 0, 0], triangles_m[facet, 0, 1], triangles_m[facet, 0, 2]),
+        (triangles_m[facet, 1, 0], triangles_m[facet, 1, 1], triangles_m[facet, 1, 2]),
+        (triangles_m[facet, 2, 0], triangles_m[facet, 2, 1], triangles_m[facet, 2, 2]),
+    )
+
+
+@numba.njit(forceinline=True)
+def cross(first: Any, second: Any) -> Triple:
+    """The cross product."""
     return (
         first[1] * second[2] - first[2] * second[1],
         first[2] * second[0] - first[0] * second[2],
@@ -68,9 +78,17 @@ def cross(first: Any, second: Any) -> tuple[float, float, float]:
 
 
 @numba.njit(forceinline=True, error_model="numpy")
-def _weight(normal: Any, volume: float, window: Window) -> tuple[float, float, float]:
-    """A corner's share in the window's first ray, and its change per column and per row."""
+def _weight(normal: Triple, volume: float, window: Window) -> Triple:
     right, down = window.left + window.pitch / 2, window.top + window.pitch / 2
-    step = -window.pitch / volume
-    at_corner = (normal[0] - right * normal[1] - down * normal[2]) / volume
-    return at_corner, step * normal[1], step * normal[2]
+    share = 1 / volume
+    at_corner = (normal[0] - right * normal[1] - down * normal[2]) * share
+    return at_corner, -window.pitch * share * normal[1], -window.pitch * share * normal[2]
+
+
+@numba.njit(forceinline=True, error_model="numpy")
+def _edge(weight: Triple) -> tuple[bool, float, float]:
+    """Where a weight turns negative: on which side, at which column, and that column's drift."""
+    at_corner, per_column, per_row = weight
+    at_corner += SLACK_PX * (abs(per_column) + abs(per_row))
+    columns = -1 / math.copysign(max(abs(per_column), 1e-100), per_column)
+    return columns < 0, at_corner * columns, per_row * columns

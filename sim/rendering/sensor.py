@@ -7,7 +7,8 @@ import cv2
 import numba
 import numpy as np
 
-from control.arrays import Floats, Image, Ints
+from control.arrays import Image, Ints
+from control.messages import Pair
 from control.rig import Camera
 
 LONGEST_SMEAR_PX = 60.0
@@ -17,7 +18,7 @@ SPARE_NOISE_VALUES = 1 << 18
 
 
 @numba.njit(cache=True)
-def smear_taps(travel_px: Floats) -> Ints:
+def smear_taps(travel_px: Pair) -> Ints:
     """(taps, 3): steps right and down along a straight path, and the samples that fall on each."""
     share = min(1.0, LONGEST_SMEAR_PX / max(math.hypot(travel_px[0], travel_px[1]), 1e-9))
     taps, count = np.zeros((SMEAR_SAMPLES, 3), np.int64), 0

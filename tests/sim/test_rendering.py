@@ -200,7 +200,7 @@ def test_bilinear_samples_are_opencvs():
 @pytest.mark.parametrize("travel_px", [(0.4, 0), (5, -3), (-200, 10), (3, 47)])
 def test_a_smear_is_opencvs_filter_even_when_longer_than_the_image(travel_px):
     image = np.random.default_rng(0).integers(0, 256, (17, 23, 3), np.uint8)
-    taps, ours, kernel = smear_taps(np.array(travel_px, float)), image * 0, np.zeros((61, 61))
+    taps, ours, kernel = smear_taps(tuple(map(float, travel_px))), image * 0, np.zeros((61, 61))
     smear_rows(0, len(image), image, taps, ours)
     kernel[30 + taps[:, 1], 30 + taps[:, 0]] = taps[:, 2] / 256
     theirs = cv2.filter2D(image, -1, kernel, borderType=cv2.BORDER_REPLICATE)
