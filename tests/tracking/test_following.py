@@ -138,10 +138,10 @@ def test_crossing_follows_a_class_that_the_detector_has_another_name_for(own_mod
     module = own_module("""
         from perception.detections import Detections
         import numpy as np
-        class Centred:
+        class Aside:  # A box under the first click would be followed whatever its label.
             labels = ("drone",)
             def detect(self, image):
-                return Detections(np.array([[310.0, 230, 330, 250]]), np.ones(1), self.labels)
+                return Detections(np.array([[110.0, 230, 130, 250]]), np.ones(1), self.labels)
     """)
     followed = []
 
@@ -151,5 +151,5 @@ def test_crossing_follows_a_class_that_the_detector_has_another_name_for(own_mod
 
     flags = {"target": ("uav",), "scene": "blank", "controller": "pid", "out": tmp_path / "run"}
     with mock.patch("scenarios.crossing.keeps_subject", first_step), suppress(KeyboardInterrupt):
-        Crossing(detector=f"{module}:Centred", classes=("drone",), **flags).run()
+        Crossing(detector=f"{module}:Aside", classes=("drone",), **flags).run()
     assert [subject and subject.label for subject in followed] == ["drone"]
