@@ -21,7 +21,7 @@ class Aperture(NamedTuple):
     subject_px: float
 
 
-NARROW = Aperture(64, 24)
+NARROW = Aperture(64, 28)
 """Enough for a subject that is alone and clearly seen, at under half the pixels."""
 
 

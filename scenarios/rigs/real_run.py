@@ -1,5 +1,6 @@
 """Runs the loop on real devices. However it ends, the mount stops and the results are kept."""
 
+import gc
 import math
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -44,6 +45,7 @@ def follow_for_real(flags: "Follow") -> None:
             identity = mount.identity or "no answer, which this kind of board need not give"
             print(f"Board: {flags.port}, {identity}", flush=True)
             steps = _steps(flags, devices, Eye(detector, rig, appearance=appearance))
+            gc.freeze()  # Or a collection would now and then go through every library, mid-run.
             stop.defer()
             camera.dropped_frames = 0  # Nobody was reading until now.
             folder = claim_folder(flags.out, "follow", flags, rig)

@@ -66,20 +66,27 @@ class Clip:
             self.panes += [encoded] * (due - len(self.panes))
 
 
+class _Reel(PIL.Image.Image):
+    """Decodes a frame only when Pillow asks for it. All at once would take over 100 MB."""
+
+    def __init__(self, clips: Sequence[Clip]) -> None:
+        super().__init__()
+        self._clips, self.n_frames = clips, min(len(clip.panes) for clip in clips)
+        self.seek(0)
+
+    def seek(self, frame: int) -> None:
+        panes = [cv2.imdecode(clip.panes[frame], cv2.IMREAD_COLOR) for clip in self._clips]
+        picture = PIL.Image.fromarray(np.hstack(cast(list[Image], panes)))
+        self.im, self._mode, self._size = picture.im, picture.mode, picture.size
+
+
 def animate(clips: Sequence[Clip]) -> bytes:
     """The clips side by side, in step with each other, as an animated WebP."""
-    frames = [
-        PIL.Image.fromarray(
-            np.hstack([cast(Image, cv2.imdecode(pane, cv2.IMREAD_COLOR)) for pane in panes])
-        )
-        for panes in zip(*(clip.panes for clip in clips), strict=False)
-    ]
     file = io.BytesIO()
-    frames[0].save(
+    _Reel(clips).save(
         file,
         "WEBP",
         save_all=True,
-        append_images=frames[1:],
         duration=round(1000 / CLIP_FPS),
         quality=60,
         method=0,

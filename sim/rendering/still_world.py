@@ -18,6 +18,8 @@ from sim.rendering.views import Pose, Window
 from sim.world.scenes import Scene
 
 LARGEST_FACE_PX = 2048
+# A whole face at once would take 200 MB to draw and finish.
+STRIP_ROWS = 192
 SIM_FOLDER = Path(__file__).parents[1]
 # A stored map is good only for the code that drew it.
 DRAWING_CODE = ("rendering/*.py", "world/light.py", "world/sky.py", "world/textures.py")
@@ -40,19 +42,22 @@ def _still_world(scene: Scene, position_m: tuple[float, ...], focal_px: int, kee
 def _drawn(scene: Scene, position_m: tuple[float, ...], focal_px: int) -> CubeMap:
     side_px = 2 * (focal_px + MARGIN_PX)
     edge = -side_px / 2 / focal_px
-    window = Window(edge, edge, 1 / focal_px, side_px, side_px)
     stage, finisher = Stage(scene.light, scene.texture_seed), Finisher(scene)
     stage.add_still([*scene.ground, *scene.props])
     colours = np.empty((len(FACE_AXES), side_px, side_px), np.uint32)
     ranges_cm = np.empty(colours.shape, np.uint16)
+    image = np.empty((side_px, side_px, 3), np.uint8)
     for face, (forward, left) in enumerate(FACE_AXES):
         axes = np.array([forward, left, np.cross(forward, left)], float).T
         camera = Pose(np.array(position_m), axes)
-        image, range_m = finisher.finish(stage.draw(camera, window), camera, window)
+        for top in range(0, side_px, STRIP_ROWS):
+            rows = slice(top, top + STRIP_ROWS)
+            strip = Window(edge, edge + top / focal_px, 1 / focal_px, side_px, len(image[rows]))
+            image[rows], range_m = finisher.finish(stage.draw(camera, strip), camera, strip)
+            ranges_cm[face, rows] = np.ceil(100 * range_m).clip(0, np.iinfo(np.uint16).max)
         # A lens is never perfectly sharp, and this hides the renderer's jagged edges.
         softened = cv2.GaussianBlur(image, (3, 3), 0.6)
         colours[face] = packed(np.asarray(cv2.cvtColor(softened, cv2.COLOR_RGB2RGBA), np.uint8))
-        ranges_cm[face] = np.ceil(100 * range_m).clip(0, np.iinfo(np.uint16).max)
     stage.close()
     return CubeMap(colours.reshape(-1, side_px), ranges_cm.reshape(-1, side_px))
 
