@@ -1,6 +1,7 @@
 """Puts meshes into a PyBullet client and draws them with its software renderer."""
 
 import tempfile
+import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,6 +22,12 @@ TRIANGLES_PER_SHAPE = 2700
 OUT_OF_SIGHT_M = (0.0, 0.0, -10 * FAR_M)
 # The renderer hangs on a triangle that lies exactly in the eye's plane, as round numbers do.
 EYE_NUDGE_M = (0.000113, 0.000127, 0.000139)
+# PyBullet never lets go of a list that a mesh came in, which would leak 50 MB for each scene.
+# So the same rows are lent to it every time.
+_LENT_ROWS: dict[str, list[list[float]]] = defaultdict(
+    lambda: [[] for _ in range(3 * TRIANGLES_PER_SHAPE)]
+)
+_LENDING = threading.Lock()
 # OpenGL's camera has x right, y up and z backward.
 OPENGL_FROM_CAMERA = np.array([[0, -1, 0], [0, 0, 1], [-1, 0, 0]])
 
@@ -146,13 +153,22 @@ class Stage:
         across /= np.linalg.norm(across, axis=1, keepdims=True)
         uvs = triangles_m @ np.stack([across, np.cross(normals, across)], axis=2) / tile_m
         uvs -= np.floor(uvs.min(axis=1, keepdims=True))
-        shape: int = self._client.createVisualShape(
-            self._client.GEOM_MESH,
-            vertices=triangles_m.reshape(-1, 3).tolist(),
-            indices=list(range(3 * len(triangles_m))),
-            normals=np.repeat(normals, 3, axis=0).tolist(),
-            uvs=uvs.reshape(-1, 2).tolist(),
-        )
+        tables = {
+            "vertices": triangles_m.reshape(-1, 3),
+            "normals": np.repeat(normals, 3, axis=0),
+            "uvs": uvs.reshape(-1, 2),
+        }
+        lent = {name: _LENT_ROWS[name][: len(table)] for name, table in tables.items()}
+        indices = list(range(3 * len(triangles_m)))
+        with _LENDING:
+            for name, table in tables.items():
+                for row, values in zip(lent[name], table.tolist(), strict=True):
+                    row[:] = values
+            shape: int = self._client.createVisualShape(
+                self._client.GEOM_MESH, indices=indices, **lent
+            )
+        for given in (indices, *lent.values()):
+            given.clear()
         return shape
 
     def _paint(self, body: int, link: int, material: Material) -> None:

@@ -1,3 +1,6 @@
+import gc
+import tracemalloc
+
 import cv2
 import numpy as np
 import pytest
@@ -228,3 +231,20 @@ def test_a_kept_world_is_read_back_and_a_damaged_one_is_drawn_again(tmp_path, mo
     monkeypatch.setattr("control.files.cache.MOST_KEPT_MB", 1.5 * len(whole) / 1e6)
     assert not np.array_equal(picture((0, 1, 0)), red)
     assert len(list(tmp_path.rglob("*.npz"))) == 1 and not path.exists()
+
+
+def test_a_closed_stage_leaves_no_memory_behind():
+    def use():
+        stage = Stage(LIGHTS["day"])
+        stage.add_still(CART * 10)
+        stage.close()
+
+    use()
+    tracemalloc.start()
+    use()
+    first_bytes = tracemalloc.get_traced_memory()[0]
+    use()
+    gc.collect()
+    grown_bytes = tracemalloc.get_traced_memory()[0] - first_bytes
+    tracemalloc.stop()
+    assert grown_bytes < 100_000
