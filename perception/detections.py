@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self, runtime_checkable
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -72,14 +72,15 @@ def corners(places_px: Floats) -> Floats:
 
 def box_overlaps(first: Floats, second: Floats) -> Floats:
     """IoU (equation 17) of corner boxes, broadcast over the leading axes. 0 where one is NaN."""
-    low, high = (
-        np.maximum(first[..., :2], second[..., :2]),
-        np.minimum(first[..., 2:], second[..., 2:]),
+    return np.asarray(
+        overlap([first[..., at] for at in range(4)], [second[..., at] for at in range(4)])
     )
-    shared = _area(np.maximum(high - low, 0))
-    both = _area(first[..., 2:] - first[..., :2]) + _area(second[..., 2:] - second[..., :2])
-    return np.asarray(np.fmax(shared / np.maximum(both - shared, 1e-9), 0))
 
 
-def _area(sizes: Floats) -> Floats:
-    return sizes[..., 0] * sizes[..., 1]
+def overlap(first: Any, second: Any) -> Any:
+    """The same, from each box's four sides. They may be arrays, or in compiled code floats."""
+    (x1, y1, x2, y2), (left, top, right, bottom) = first, second
+    width = np.maximum(np.minimum(x2, right) - np.maximum(x1, left), 0)
+    shared = width * np.maximum(np.minimum(y2, bottom) - np.maximum(y1, top), 0)
+    both = (x2 - x1) * (y2 - y1) + (right - left) * (bottom - top)
+    return np.fmax(shared / np.maximum(both - shared, 1e-9), 0)

@@ -15,4 +15,6 @@ def warm_up() -> None:
     """Once for each process."""
     unit_rays(Camera(), np.zeros((1, 2)))
     found = Detections(np.array([[0.0, 0.0, 9.0, 9.0]]), np.ones(1), ["object"])
-    Tracker((9, 9)).step(found, 1.0, np.eye(3))
+    tracker = Tracker((9, 9))
+    for homography in (np.eye(3), None):
+        tracker.step(found, 1.0, homography)

@@ -12,8 +12,9 @@ import numba
 import numpy as np
 
 from control.arrays import Flags, Floats, Ints
-from perception.detections import Detections, box_overlaps, centres_and_sizes, corners
+from perception.detections import Detections, centres_and_sizes
 from perception.tracking.kalman import BoxFilters
+from perception.tracking.overlaps import place_overlaps
 from perception.tracking.parameters import TrackerParameters
 from perception.tracking.track import Track
 
@@ -44,13 +45,14 @@ class Cascade:
 
         expected_px = filters.places_px.copy()
         seen_px = centres_and_sizes(found.boxes_px).astype(float, "C")
-        labels = np.array([track.label for track in tracks], str)
+        codes = {label: code for code, label in enumerate(set(found.labels))}
+        labels = np.array([codes.get(track.label, -1) for track in tracks], int)
         self._distances = filters.distances(seen_px)
-        self._costs = 1 - box_overlaps(corners(expected_px)[:, None], found.boxes_px)
+        self._costs = 1 - place_overlaps(expected_px, seen_px, 0.0, 0.0)
         self._leaps_px, self._same_shape = _add_costs(
             self._costs,
             self._distances,
-            labels[:, None] != np.array(found.labels, str),
+            labels[:, None] != [codes[label] for label in found.labels],
             (expected_px, np.array([track.sureness for track in tracks], float), self._unseen_s),
             (seen_px, self._sureness),
         )
@@ -88,7 +90,7 @@ class Cascade:
         if tracks.any() and detections.any():
             gains = np.maximum(gains, 0) * (tracks[:, None] & detections)
             # scipy has the same solver, but takes a fifth of a second to import.
-            _, partners, _ = lap.lapjv(-gains, extend_cost=True)
+            _, partners, _ = lap.lapjv(-gains, extend_cost=len(gains) != len(gains[0]))
             rows = np.flatnonzero(partners >= 0)
             columns = partners[rows]
             gained = gains[rows, columns] > 0
@@ -109,10 +111,11 @@ def _add_costs(
     (expected_px, last_sureness, unseen_s), (seen_px, sureness) = tracks, detections
     leaps_px, same_shape = np.empty_like(costs), np.empty_like(other_label)
     for row, index in np.ndindex(costs.shape):
-        before, now = expected_px[row], seen_px[index]
-        widening = abs(now[2] - before[2]) / max(now[2], before[2])
-        heightening = abs(now[3] - before[3]) / max(now[3], before[3])
-        leaps_px[row, index] = math.hypot(now[0] - before[0], now[1] - before[1])
+        across_px = seen_px[index, 0] - expected_px[row, 0]
+        down_px = seen_px[index, 1] - expected_px[row, 1]
+        leaps_px[row, index] = math.sqrt(across_px**2 + down_px**2)
+        widening = _change(expected_px[row, 2], seen_px[index, 2])
+        heightening = _change(expected_px[row, 3], seen_px[index, 3])
         resized = max(widening, heightening) >= MOST_RESIZE
         same_shape[row, index] = not (resized or other_label[row, index])
         costs[row, index] += (
@@ -123,6 +126,11 @@ def _add_costs(
             + OTHER_LABEL_COST * other_label[row, index]
         )
     return leaps_px, same_shape
+
+
+@numba.njit(forceinline=True, error_model="numpy")
+def _change(before_px: float, now_px: float) -> float:
+    return abs(now_px - before_px) / max(now_px, before_px)
 
 
 def _contested(costs: Floats, possible: Flags) -> Flags:

@@ -115,9 +115,10 @@ def _warp(state: Floats, homography: Floats) -> None:
 @numba.njit(cache=True, error_model="numpy")
 def _distances(state: Floats, seen_px: Floats, noise: float, resize_noise: float) -> Floats:
     distances = np.zeros((len(state), len(seen_px)))
-    for row, index, at in np.ndindex(len(state), len(seen_px), 4):
-        variance = _surprise_variance(state[row], seen_px[index], at, noise, resize_noise)
-        distances[row, index] += (seen_px[index, at] - state[row, PLACE, at]) ** 2 / variance
+    for row, index in np.ndindex(distances.shape):
+        for at in range(4):
+            variance = _surprise_variance(state, row, seen_px, index, at, noise, resize_noise)
+            distances[row, index] += (seen_px[index, at] - state[row, PLACE, at]) ** 2 / variance
     return distances
 
 
@@ -125,10 +126,10 @@ def _distances(state: Floats, seen_px: Floats, noise: float, resize_noise: float
 def _correct(
     state: Floats, rows: Ints, seen_px: Floats, noises: Floats, resize_noise: float
 ) -> None:
-    for index in range(len(rows)):
-        box, excess = state[rows[index]], -1.0
+    for index, row in enumerate(rows):
+        box, excess = state[row], -1.0
         for at in range(4):  # The sizes come last, as above.
-            total = _surprise_variance(box, seen_px[index], at, noises[index], resize_noise)
+            total = _surprise_variance(state, row, seen_px, index, at, noises[index], resize_noise)
             surprise = seen_px[index, at] - box[PLACE, at]
             excess += surprise**2 / total / 2 if at < 2 else 0
             gain, speed_gain = box[SPREAD, at] / total, box[SHARED, at] / total
@@ -143,9 +144,9 @@ def _correct(
 
 @numba.njit(forceinline=True)
 def _surprise_variance(
-    box: Floats, seen_px: Floats, at: int, noise: float, resize_noise: float
+    state: Floats, row: int, seen_px: Floats, index: int, at: int, noise: float, resize_noise: float
 ) -> float:
     """A box that is cut short or has swallowed a neighbour has a false centre too."""
-    size_px = box[PLACE, SIZE_OF[at]]
-    misshapen_px = resize_noise * (seen_px[SIZE_OF[at]] - size_px)
-    return float(box[SPREAD, at] + (noise * size_px) ** 2 + misshapen_px**2)
+    size_px = state[row, PLACE, 2 + at % 2]
+    misshapen_px = resize_noise * (seen_px[index, 2 + at % 2] - size_px)
+    return float(state[row, SPREAD, at] + (noise * size_px) ** 2 + misshapen_px**2)

@@ -1,9 +1,10 @@
 """The camera's motion as the boxes show it, for when there is no background to read it from."""
 
+import numba
 import numpy as np
 
 from control.arrays import Floats
-from perception.detections import box_overlaps, corners
+from perception.tracking.overlaps import place_overlaps
 
 PAIRED_IOU = 0.3
 VOTERS, VOTING_BOXES = 8, 40
@@ -28,18 +29,16 @@ class Shake:
         self._last_px = shift_px = MEMORY * self._last_px
         if not len(expected_px) or not len(seen_px):
             return shift_px
-        overlaps = _overlaps(expected_px, seen_px, shift_px)
+        expected_px, seen_px = (np.ascontiguousarray(px, float) for px in (expected_px, seen_px))
+        overlaps = place_overlaps(expected_px, seen_px, *shift_px.tolist())
         if overlaps.max(axis=1).sum() < 0.5 * min(overlaps.shape):
             shift_px = self._jolt_px(expected_px[:VOTERS], seen_px[:VOTING_BOXES], shift_px)
-            overlaps = _overlaps(expected_px, seen_px, shift_px)
+            overlaps = place_overlaps(expected_px, seen_px, *shift_px.tolist())
 
         paired = overlaps.max(axis=1) > PAIRED_IOU
         surprises_px = (seen_px[overlaps.argmax(axis=1)] - expected_px)[paired, :2] - shift_px
-        weights, common_px = 1 / variances[paired, :2], np.zeros(2)
-        for _ in range(3):  # Each round gives less say to a box that disagrees.
-            says = weights / (1 + weights * (surprises_px - common_px) ** 2 / 4)
-            precision = says.sum(axis=0) + 1 / (READINESS * self._variance)
-            common_px = (says * surprises_px).sum(axis=0) / precision
+        parts = (np.ascontiguousarray(each) for each in (surprises_px, variances[paired, :2]))
+        common_px = _common_px(*parts, READINESS * self._variance)
         self._variance += (1 - MEMORY) * (common_px**2 + 0.1 - self._variance)
         self._last_px = shift_px + common_px
         return self._last_px
@@ -53,13 +52,23 @@ class Shake:
         shifts_px = (seen_px[None, :, :2] - expected_px[:, None, :2]).reshape(-1, 2)
         shifts_px = shifts_px[np.linalg.norm(shifts_px - usual_px, axis=1) < self._reach_px]
         shifts_px = np.vstack([usual_px, shifts_px])
-        votes = _overlaps(expected_px, seen_px, shifts_px).max(axis=1).sum(axis=1)
+        tried = [place_overlaps(expected_px, seen_px, *each) for each in shifts_px.tolist()]
+        votes = np.max(tried, axis=1).sum(axis=1)
         votes[1:] -= (
             JOLT_GAIN + 0.2 * np.linalg.norm(shifts_px[1:] - usual_px, axis=1) / self._reach_px
         )
         return shifts_px[votes.argmax()]
 
 
-def _overlaps(expected_px: Floats, seen_px: Floats, shifts_px: Floats) -> Floats:
-    moves_px = np.concatenate([shifts_px, shifts_px], axis=-1)[..., None, None, :]
-    return box_overlaps(corners(expected_px)[:, None] + moves_px, corners(seen_px))
+@numba.njit(cache=True, error_model="numpy")
+def _common_px(surprises_px: Floats, variances: Floats, prior_variance: Floats) -> Floats:
+    common_px = np.zeros(2)
+    for axis in range(2):
+        for _ in range(3):  # Each round gives less say to a box that disagrees.
+            total_px, precision = 0.0, 1 / prior_variance[axis]
+            for box in range(len(surprises_px)):
+                apart_px = surprises_px[box, axis] - common_px[axis]
+                say = 1 / (variances[box, axis] + apart_px**2 / 4)
+                total_px, precision = total_px + say * surprises_px[box, axis], precision + say
+            common_px[axis] = total_px / precision
+    return common_px

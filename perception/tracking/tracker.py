@@ -101,7 +101,7 @@ class Tracker:
         faded = self._best_confidence * math.exp(-step_s / BEST_FADES_S)
         self._best_confidence = found.confidences.max(initial=max(faded, LEAST_BEST_CONFIDENCE))
         has_area = (found.boxes_px[:, 2:] > found.boxes_px[:, :2]).all(axis=1)
-        return np.where(has_area, found.confidences / self._best_confidence, -1)
+        return np.where(has_area, found.confidences / self._best_confidence, -1).astype(float)
 
     def _senses(
         self, found: Detections, image: Image | None
@@ -128,7 +128,7 @@ class Tracker:
     def _correct(self, rated: Detections, matches: Ints) -> None:
         owners = np.flatnonzero(matches != UNMATCHED)
         seen_px = rated.boxes_px[matches[owners]]
-        measured_px = centres_and_sizes(seen_px)
+        measured_px = centres_and_sizes(seen_px).astype(float, "C")
         for track in self.tracks:
             track.cover = None
         for row in np.flatnonzero(matches == UNMATCHED).tolist() if len(owners) else ():

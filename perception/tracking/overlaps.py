@@ -1,0 +1,31 @@
+"""The overlap of every track with every detection, compiled."""
+
+import numba
+import numpy as np
+
+from control.arrays import Floats
+from perception.detections import overlap
+
+_overlap = numba.njit(overlap, forceinline=True, error_model="numpy")
+
+
+@numba.njit(cache=True)
+def place_overlaps(
+    expected_px: Floats, seen_px: Floats, across_px: float, down_px: float
+) -> Floats:
+    """(expected, seen) IoU of boxes given as centres and sizes, with the first ones shifted."""
+    overlaps = np.empty((len(expected_px), len(seen_px)))
+    for row in range(len(expected_px)):
+        box_px = _corners(expected_px, row, across_px, down_px)
+        for index in range(len(seen_px)):
+            overlaps[row, index] = _overlap(box_px, _corners(seen_px, index, 0.0, 0.0))
+    return overlaps
+
+
+@numba.njit(forceinline=True)
+def _corners(
+    places_px: Floats, row: int, across_px: float, down_px: float
+) -> tuple[float, float, float, float]:
+    x, y = places_px[row, 0] + across_px, places_px[row, 1] + down_px
+    half_width, half_height = places_px[row, 2] / 2, places_px[row, 3] / 2
+    return x - half_width, y - half_height, x + half_width, y + half_height
