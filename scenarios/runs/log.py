@@ -90,7 +90,7 @@ def plotted_rows(values: Floats) -> Ints:
     """Every row or, of a long log, the lowest and highest of each stretch, which draw the same."""
     if len(values) <= MOST_PLOTTED_ROWS:
         return np.arange(len(values))
-    rows = []
+    rows: list[int] = []
     for stretch in np.array_split(np.arange(len(values)), MOST_PLOTTED_ROWS // 2):
         known = stretch[np.isfinite(values[stretch])]
         rows += known[np.argsort(values[known])[[0, -1]]].tolist() if len(known) else [stretch[0]]

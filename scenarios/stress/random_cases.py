@@ -86,7 +86,7 @@ class _Draws:
             half_deg = values["travel_deg"] / 2
             ends_deg = sorted(self._within(-half_deg, half_deg) for _ in range(2))
             keys["min_deg"], keys["max_deg"] = ends_deg
-        least_kg_m2 = Axis.model_construct(**values).least_inertia_kg_m2
+        least_kg_m2 = Axis.model_construct(None, **values).least_inertia_kg_m2
         if values["inertia_kg_m2"] < least_kg_m2:
             keys["inertia_kg_m2"] = least_kg_m2
         return keys
@@ -131,4 +131,4 @@ class _Draws:
         return self._rng.random() < self._drawn_share
 
     def _choice(self, options: Sequence[T]) -> T:
-        return options[self._rng.integers(len(options))]
+        return options[int(self._rng.integers(len(options)))]

@@ -127,7 +127,7 @@ class _Checked(Follower):
         rigs, kind = [case.scenario.rig for case in cases], ControllerKind(name)
         super().__init__(kind.build(RigBatch(rigs), [{}] * len(rigs)).law, kind.check({}).search)
         limits_us = [(rig.pan.limits_us, rig.tilt.limits_us) for rig in rigs]
-        self._lowest_us, self._highest_us = np.moveaxis(limits_us, -1, 0)
+        self._lowest_us, self._highest_us = np.moveaxis(np.array(limits_us), -1, 0)
 
     def step_all(self, observed: Observations) -> Commands:
         commands = super().step_all(observed)
