@@ -9,8 +9,10 @@ from perception.detections import Detections, WindowDetector, box_overlaps, cent
 from perception.eye.identity import RIVAL_CONFIDENCE
 from perception.eye.subject import SubjectChooser
 from perception.fovea import (
+    DISTANT,
     NARROW,
     SUBJECTS_ACROSS_WINDOW,
+    Aperture,
     glimpse,
     look_through_window,
     reads_narrow,
@@ -22,7 +24,7 @@ WIDER_WINDOW = 2
 WIDER_REACH_SIZES = WIDER_WINDOW * SUBJECTS_ACROSS_WINDOW / 2 - 0.7
 RIVAL_EVERY_S = 0.15
 SAME_OBJECT_IOU = 0.4
-CLEARLY_SEEN_CONFIDENCE = 0.6
+CLEARLY_SEEN_CONFIDENCE, STILL_SEEN_CONFIDENCE = 0.6, 0.5
 
 
 def glance(
@@ -35,26 +37,38 @@ def glance(
     """What windows show, or None if the subject is not in them."""
     assert chooser.last is not None
     subject_px, label = max(chooser.last.size_px), chooser.last.label
-    clear = not (rivals or chooser.misses) and chooser.last.confidence >= CLEARLY_SEEN_CONFIDENCE
-    if clear and reads_narrow(detector):
-        found, cut = glimpse(detector, image, chooser.expected_px, subject_px, speed, NARROW)
-        sure = found.confidences >= CLEARLY_SEEN_CONFIDENCE
-        # Anything in doubt, even at the edge, is worth the usual window.
-        if sure.tolist() == [True] and not cut[0] and chooser.pick(found) is not None:
+
+    def through(aperture: Aperture) -> tuple[Detections, bool]:
+        """The whole objects, and whether one like the subject is coming in at the edge."""
+        found, cut = glimpse(detector, image, chooser.expected_px, subject_px, speed, aperture)
+        if not cut.any():
+            return found, False
+        entering = found.only(cut & (found.confidences >= RIVAL_CONFIDENCE))
+        return found.only(~cut), label in entering.labels
+
+    def shows_subject(found: Detections, entering: bool) -> bool:
+        return not entering and chooser.pick(found) is not None
+
+    alone = reads_narrow(detector) and not rivals and not chooser.misses
+    if alone and chooser.last.confidence >= CLEARLY_SEEN_CONFIDENCE:
+        found, entering = through(NARROW)
+        # Anything in doubt is worth the usual window.
+        plain = len(found) == 1 and found.confidences[0] >= STILL_SEEN_CONFIDENCE
+        if plain and shows_subject(found, entering):
             return found
 
     places_px = centres_and_sizes(np.reshape([rival.box_px for rival in rivals], (-1, 4)))
     apart_px = np.abs(places_px[:, :2] - chooser.expected_px).max(axis=1)
     close = apart_px < WIDER_REACH_SIZES * subject_px
-    for widening in (WIDER_WINDOW,) if close.any() else (1, WIDER_WINDOW):
-        aperture = usual_aperture(detector, widening)
-        found, cut = glimpse(detector, image, chooser.expected_px, subject_px, speed, aperture)
-        entering = found.only(cut & (found.confidences >= RIVAL_CONFIDENCE))
-        found = found.only(~cut)
-        if chooser.pick(found) is not None and (widening > 1 or label not in entering.labels):
-            break
-    else:
-        return None
+    found, entering = (
+        (Detections.none(), True) if close.any() else through(usual_aperture(detector))
+    )
+    if alone and not entering and chooser.pick(found) is None:
+        found, entering = through(DISTANT)
+    if not shows_subject(found, entering):
+        found, _ = through(usual_aperture(detector, WIDER_WINDOW))
+        if chooser.pick(found) is None:
+            return None
 
     # A rival that is not watched could not be told from the subject when that is next hidden.
     in_frame = ((places_px[:, :2] > 0) & (places_px[:, :2] < image.shape[1::-1])).all(axis=1)

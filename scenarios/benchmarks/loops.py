@@ -1,6 +1,7 @@
 """The whole loop: in the twin as fast as it goes, and in real time on emulated devices."""
 
 import functools
+import gc
 import itertools
 import subprocess
 import sys
@@ -73,6 +74,8 @@ def latency_timings(peers: Peers, seed: int) -> Iterator[Timing]:
             raise InputError("the real-time twin did not start, for the reason above")
         camera = stack.enter_context(open_camera(words[3]))
         mount = stack.enter_context(open_mount("stm32", words[1], rig))
+        gc.freeze()  # As `pantilt follow` does.
+        stack.callback(gc.unfreeze)
         delays_s, following = [], False
         steps = follow(camera, eye, make_controller("predictive"), mount, Guard(rig))
         for step in itertools.islice(steps, STREAM_FRAMES):
