@@ -27,7 +27,7 @@ FINE_LEVELS = 2
 
 class StagedNetwork:
     """With `has_fine_levels`, the first two levels have strides of 4 and 8. Those are all that
-    ever report the subject of a narrow window, which so needs only half of the trunk."""
+    ever report the subject of a small window, which so needs only half of the trunk."""
 
     def __init__(self, path: Path, has_fine_levels: bool) -> None:
         weights = path.read_bytes()

@@ -10,7 +10,7 @@ from perception.detections import Detections, box_overlaps
 from perception.detectors.boxes import Candidates, candidates, network_input, suppressed
 from perception.detectors.card import Card
 from perception.detectors.staged import StagedNetwork
-from perception.fovea import NARROW, WINDOW_PX, look_through_window
+from perception.fovea import WINDOW_PX, look_through_window
 from perception.images import resized
 
 STRIDE_PX = 32
@@ -46,14 +46,14 @@ class TrainedDetector:
         return self._merged(self._read(image, zoom, self._confidence), image)
 
     def _read(
-        self, image: Image, zoom: float, confidence: float, share: float = 0.5, narrow: bool = False
+        self, image: Image, zoom: float, confidence: float, share: float = 0.5, fine: bool = False
     ) -> Candidates:
         fitted = image if zoom == 1 else resized(image, zoom)
         fitted_px = np.array(fitted.shape[1::-1])
         images = network_input(fitted, fitted_px + -fitted_px % STRIDE_PX)
         shares = np.array([share], np.float32)
         if isinstance(self._network, StagedNetwork):
-            boxes_px, scores = self._network.read(images, shares, confidence, fine_only=narrow)
+            boxes_px, scores = self._network.read(images, shares, confidence, fine_only=fine)
         else:
             (boxes_px,), (scores,) = self._network(images, shares)
         found = candidates(boxes_px, scores, confidence)
@@ -75,7 +75,7 @@ class FoveatedDetector(TrainedDetector):
 
     @property
     def reads_narrow(self) -> bool:
-        """The speed's weights act on the coarsest level, which a narrow window leaves out."""
+        """The speed's weights act on the coarsest level, which a small window leaves out."""
         staged = self._network
         return (
             isinstance(staged, StagedNetwork) and staged.has_fine_levels and not self.speed_weights
@@ -104,8 +104,8 @@ class FoveatedDetector(TrainedDetector):
     def detect_window(self, window: Image, speed: float) -> Detections:
         """The objects in a window round a subject that moves at the given speed."""
         share = 0.25 + 0.5 * min(speed / FASTEST_SPEED, 1.0) if self.speed_weights else 0.5
-        narrow = self.reads_narrow and max(window.shape[:2]) <= NARROW.side_px
-        return self._merged(self._read(window, 1, self._confidence, share, narrow), window)
+        fine = self.reads_narrow and max(window.shape[:2]) <= WINDOW_PX
+        return self._merged(self._read(window, 1, self._confidence, share, fine), window)
 
     def _pyramid(self, image: Image, confidence: float) -> Iterator[Candidates]:
         zoom = reading_zoom(image, None)

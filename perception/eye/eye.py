@@ -23,6 +23,7 @@ from perception.tracking.appearance import Appearance, load_appearance
 DOUBTFUL_CONFIDENCE = 0.6
 FIRST_PATIENCE_FRAMES, LONGEST_PATIENCE_FRAMES = 15, 120
 SURER_BY = 0.15
+LONGEST_BLINK_S = 0.3
 
 
 class Eye:
@@ -55,6 +56,7 @@ class Eye:
         self._chosen_by_user = False
         self._frame: Frame | None = None
         self._speed = 0.0
+        self._passed_last, self._frames_lost_to_pass = False, 0
         self._doubtful_frames, self._patience_frames = 0, FIRST_PATIENCE_FRAMES
 
     def select(self, point_px: Sequence[float]) -> None:
@@ -97,12 +99,14 @@ class Eye:
         self, frame: Frame, homography: Floats | None
     ) -> tuple[Detections, int | None, bool]:
         """The detections, the subject's among them, and whether it took the whole frame."""
-        found = self._glance(frame.image, homography)
-        whole_frame = found is None
-        if found is None:
-            found = self._detector.detect(frame.image)
         fps, before = self._rig.camera.fps, self._frame or frame
         step_s = max(round((frame.arrival_s - before.arrival_s) * fps), 1) / fps
+        if self._passed_last:
+            self._frames_lost_to_pass = round(min(step_s, LONGEST_BLINK_S) * fps) - 1
+        found = self._glance(frame.image, homography)
+        whole_frame = self._passed_last = found is None
+        if found is None:
+            found = self._detector.detect(frame.image)
         self._keeper.observe(found, step_s, homography, frame.image)
 
         index = self._selected(found, before.image, homography)
@@ -125,7 +129,13 @@ class Eye:
         rivals, misses = self._keeper.rivals(), self._chooser.misses
         if self._vigil.can_wait(homography, misses) and not rivals:
             return glance(self._windowed, image, self._chooser, (), 0.0) or Detections.none()
-        if misses or self._doubtful_frames >= self._patience_frames:
+        if self._doubtful_frames >= self._patience_frames:
+            return None
+        if misses < self._frames_lost_to_pass and not rivals:
+            # A blink is likely to be over sooner than a pass would be.
+            found = glance(self._windowed, image, self._chooser, (), self._speed, widen=misses > 0)
+            return found or Detections.none()
+        if misses:
             return None
         return glance(self._windowed, image, self._chooser, rivals, self._speed)
 

@@ -33,6 +33,7 @@ def glance(
     chooser: SubjectChooser,
     rivals: Sequence[Track],
     speed: float,
+    widen: bool = True,
 ) -> Detections | None:
     """What windows show, or None if the subject is not in them."""
     assert chooser.last is not None
@@ -66,6 +67,8 @@ def glance(
     if alone and not entering and chooser.pick(found) is None:
         found, entering = through(DISTANT)
     if not shows_subject(found, entering):
+        if not (widen or entering):
+            return None
         found, _ = through(usual_aperture(detector, WIDER_WINDOW))
         if chooser.pick(found) is None:
             return None

@@ -167,3 +167,33 @@ def test_an_own_detector_may_use_lists_and_its_faults_are_named(own_module, answ
     else:
         with pytest.raises(InputError, match=f"Own failed.*{outcome}"):
             detector.detect(blob(0, 0, 1, 1))
+
+
+@pytest.mark.parametrize(("pass_frames", "passes"), [(1, [0, 3, 4, 5]), (4, [0])])
+def test_a_blink_is_sat_out_if_a_whole_frame_would_take_longer(pass_frames, passes):
+    eye, shown = Eye(Bright(), Rig()), [True, True, True, False, False, True]
+    numbers = [0, *range(pass_frames, pass_frames + 5)]
+    sightings = [
+        eye.look(Frame(blob(100, 200, 100 + 30 * seen, 220), number / 30), None)
+        for number, seen in zip(numbers, shown, strict=True)
+    ]
+    assert [sighting.subject is not None for sighting in sightings] == shown
+    assert [at for at, sighting in enumerate(sightings) if sighting.whole_frame] == passes
+
+
+def test_a_clear_subject_needs_only_the_narrow_window_and_a_smeared_one_no_whole_frame():
+    class Choosy(Bright):
+        reads_narrow, widest_px, sides_px = True, 99, []
+
+        def detect_window(self, window, speed):
+            self.sides_px.append(len(window))
+            found = self.detect(window)
+            return found.only(found.sizes_px[:, 0] < self.widest_px)
+
+    eye, frame = Eye(detector := Choosy(), Rig()), Frame(blob(100, 200, 132, 220), 0)
+    assert eye.look(frame, None).whole_frame
+    assert eye.look(frame, None).subject and detector.sides_px == [64]
+    detector.widest_px = 20
+    sighting = eye.look(frame, None)
+    assert sighting.subject.box_px == pytest.approx((100, 200, 132, 220), abs=2)
+    assert not sighting.whole_frame and detector.sides_px == [64, 64, 96, 64]
