@@ -1,11 +1,13 @@
-"""How many threads this process should use, and a way to share a batch among them."""
+"""How many threads this process should use, and ways to share work among them."""
 
 import functools
 import itertools
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 # Fewer rows than this are not worth waking a thread for.
 LEAST_ROWS_PER_THREAD = 1000
@@ -33,13 +35,19 @@ def over_rows(
     if most < 2 or (threads := min(most, allowed_threads())) < 2:
         return kernel(0, rows, *arguments)
     own, *others = itertools.pairwise(rows * part // threads for part in range(threads + 1))
-    handed_out = [(_pool().submit(kernel, *stretch, *arguments), stretch) for stretch in others]
+    handed_out = [begin(kernel, *stretch, *arguments) for stretch in others]
     kernel(*own, *arguments)
-    for work, stretch in handed_out:
-        if work.cancel():  # On a busy machine, a thread may not even have woken by now.
-            kernel(*stretch, *arguments)
-        else:
-            work.result()
+    for finish in handed_out:
+        finish()
+
+
+def begin(work: Callable[..., T], *arguments: Any) -> Callable[[], T]:
+    """Start the work on another thread if one is allowed. Call what is returned for its result."""
+    if allowed_threads() < 2:
+        return functools.partial(work, *arguments)
+    running = _pool().submit(work, *arguments)
+    # On a busy machine, the other thread may not even have woken by then.
+    return lambda: work(*arguments) if running.cancel() else running.result()
 
 
 @functools.cache

@@ -1,19 +1,23 @@
 """The PyBullet twin as the loop sees it: a camera, with a mount under it."""
 
+import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from control.arrays import Floats, Image
 from control.geometry import rotation_matrix, wrap_deg
 from control.loop import Frame, Mount
+from control.rig import PHYSICS_STEP_S
 from control.rig_batch import RigBatch
+from control.threads import begin
 from sim.mounts.bullet_gimbal import GRAVITY_M_S2, BulletGimbal
 from sim.rendering.layered import LayeredRenderer
-from sim.rendering.views import Pose
+from sim.rendering.views import Pose, View
 from sim.script import Actor, Episode, Script, arrival_s, opening_aim_deg, write_script
 from sim.world.scenes import BLANK, Scene, furnished, shared_scene, usual_place
 
@@ -80,6 +84,17 @@ def scene_of(episode: Episode, place: str | Path | None = None) -> Scene:
     return shared_scene(place if episode.background else BLANK, episode.staging.light)
 
 
+class _Shot(NamedTuple):
+    """The start of a `Truth`, and the way to the rest."""
+
+    frame: int
+    exposure_s: float
+    angles_deg: Floats
+    camera: Pose
+    poses: list[Pose]
+    view: Callable[[], View]
+
+
 class Twin:
     """Plays one episode. Simulated time is its only clock."""
 
@@ -104,6 +119,7 @@ class Twin:
         first_m = episode.opening.position_m[0, 0] - self._position_m
         self._aim_deg = opening_aim_deg(camera, first_m, episode.motion.aim_slack)
         self._next_frame, self._now_s = 0, 0.0
+        self._ahead: _Shot | None = None
 
     def read(self) -> Frame | None:
         """Run on to the next frame that the host gets, and render it."""
@@ -116,7 +132,12 @@ class Twin:
             # A host that was busy for longer than a frame takes the newest one.
             if not math.isnan(arrived_s) and not next_arrival_s <= self._now_s:
                 self._now_s = max(self._now_s, arrived_s)
-                return Frame(self.expose(frame), arrived_s)
+                image, next_s = self.expose(frame), (frame + 1) / self.episode.rig.camera.fps
+                # No command can reach an exposure that is already past, so it is rendered while
+                # this frame is being looked at.
+                if next_s + PHYSICS_STEP_S <= self._now_s and self._next_frame < self.frames:
+                    self._ahead = self._shoot(frame + 1, begin)
+                return Frame(image, arrived_s)
         return None
 
     def now_s(self, whole_frame: bool) -> float:
@@ -140,6 +161,17 @@ class Twin:
 
     def expose(self, frame: int) -> Image:
         """Run the mount up to a frame, render it, and note the truth about it."""
+        shot, self._ahead = self._ahead, None
+        if shot is not None and shot.frame != frame:
+            shot.view()  # The renderer does one frame at a time.
+        if shot is None or shot.frame != frame:
+            shot = self._shoot(frame, functools.partial)
+        view = shot.view()
+        seen = view.boxes_px, view.shown_fractions, view.smears_px
+        self.truth = Truth(*shot[:-1], *seen, self.subject)
+        return view.image
+
+    def _shoot(self, frame: int, render_by: Callable[..., Callable[[], View]]) -> _Shot:
         fps, row = self.episode.rig.camera.fps, frame % SCRIPT_FRAMES
         time_s, scripts = frame / fps, [body.script_for(frame, fps) for body in self._bodies]
         angles_deg, rates_deg_s = self.mount.advance(time_s)
@@ -153,10 +185,8 @@ class Twin:
             None if script.hidden[row, 1] else pose
             for pose, script in zip(poses, scripts, strict=True)
         ]
-        view = self._renderer.render(camera, shown)
-        seen = view.boxes_px, view.shown_fractions, view.smears_px
-        self.truth = Truth(frame, time_s, angles_deg, camera, poses, *seen, self.subject)
-        return view.image
+        view = render_by(self._renderer.render, camera, shown)
+        return _Shot(frame, time_s, angles_deg, camera, poses, view)
 
     def _camera_pose(self, base_deg: Floats, angles_deg: Floats, rates_deg_s: Floats) -> Pose:
         now, soon = (

@@ -1,9 +1,12 @@
+import zlib
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from control.controllers import make_controller
 from control.controllers.registry import ControllerKind
+from control.messages import Command
 from control.metrics import following_scores
 from control.rig import Rig, changed_rig
 from scenarios.runs.twin_run import follow_in_twin, log_in_memory, trace_of
@@ -156,3 +159,19 @@ def test_threads_do_not_change_a_large_batch(monkeypatch):
         traces.append(batch_trace(episodes, "pid", 0.5))
     assert np.array_equal(traces[0].angles_deg, traces[1].angles_deg)
     assert traces[1].angles_deg[:, -1, 0].any()
+
+
+def test_rendering_ahead_changes_no_frame_whatever_the_threads(monkeypatch):
+    def frames(threads, ahead):
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        episode, seen = Episode(MOTIONS["darting"], 3), []
+        with Twin(episode, shared_scene("blank"), 0.6) as twin:
+            for number in range(twin.frames):
+                image = twin.read().image if ahead else twin.expose(number)
+                twin.mount.send(Command(1500 + 9 * number, 1500), number / 30 + 0.09)
+                seen.append((twin.truth.frame, *twin.truth.angles_deg, zlib.crc32(image)))
+        return seen
+
+    plain = frames("1", ahead=False)
+    assert plain[-1][1] > 5
+    assert frames("1", ahead=True) == frames("2", ahead=True) == plain

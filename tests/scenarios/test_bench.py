@@ -1,0 +1,37 @@
+import csv
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from scenarios.benchmarks.timing import in_turn
+
+
+def test_contestants_take_turns_and_get_their_median():
+    clock = iter([9, 2, 1, 4, 5, 3])
+    assert in_turn({"ours": lambda: next(clock), "theirs": lambda: next(clock)}) == {
+        "ours": 5,
+        "theirs": 3,
+    }
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a script")
+def test_a_speed_is_the_peers_time_over_ours(pantilt):
+    peer = Path("peer").absolute()
+    peer.write_text(f"#!{sys.executable}\nimport sys\nfor _ in sys.stdin: print(0.5, flush=True)\n")
+    peer.chmod(0o700)
+    assert pantilt("bench --only tracking --out run --peer-python", peer) is None
+    timings = json.loads(Path("run/summary.json").read_text())["timings"]
+    ours = next(each for each in timings if each["name"] == "tracker, 200 objects")
+    rows = csv.DictReader(Path("run/table-1.tsv").read_text().splitlines(), delimiter="\t")
+    row = next(row for row in rows if row["What"] == ours["name"])
+    assert float(row["Times the peer"]) == pytest.approx(0.5 / ours["seconds"], abs=0.01)
+    assert row["Peer"] == "ByteTrack, 200 objects"
+
+
+def test_a_python_without_the_peers_is_named(pantilt, capfd):
+    error = pantilt("bench --only tracking --peer-python", sys.executable)
+    assert "the peers' Python stopped" in error
+    assert "lacks supervision" in capfd.readouterr().err
+    assert "no Python at" in pantilt("bench --peer-python nowhere")
