@@ -20,8 +20,8 @@ def start_session(model: bytes, threads: int, optimise: bool = True) -> Any:
     options.log_severity_level = 4
     if not optimise:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    # The arena would keep a whole frame's working memory for good.
-    options.enable_cpu_mem_arena = False
+    # A plan for each size of input would take twice the working memory that the arena keeps.
+    options.enable_mem_pattern = False
     # Spinning between frames would take a core from the renderer or the camera.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])

@@ -15,6 +15,7 @@ from scenarios.runs.clip import animate
 from scenarios.runs.folder import claim_folder, unused_path, write_summary
 from scenarios.runs.twin_run import TwinRun, follow_in_twin, record_twin
 from sim.oracle import ORACLE, TwinDetector
+from sim.rendering.still_world import free_still_worlds
 from sim.script import Episode
 from sim.twin import SimulatedMount, Twin
 from sim.world.light import LIGHTS
@@ -106,6 +107,7 @@ class Experiment:
         # Imported late, as are the plots: matplotlib would hold up the first frame.
         from scenarios.reports.report import Report
 
+        free_still_worlds()
         report = Report(title)
         report.text(
             f"In simulation, with the {self.flags.detector} detector and seed {self.flags.seed}."

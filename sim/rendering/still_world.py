@@ -31,6 +31,11 @@ def still_world(scene: Scene, position_m: Floats, focal_px: float, keep: bool) -
     return _still_world(scene, tuple(position_m.round(3).tolist()), focal_px, keep)
 
 
+def free_still_worlds() -> None:
+    """Give back the memory of the last two maps."""
+    _still_world.cache_clear()
+
+
 @functools.lru_cache(maxsize=2)
 def _still_world(scene: Scene, position_m: tuple[float, ...], focal_px: int, keep: bool) -> CubeMap:
     if not keep:
