@@ -22,7 +22,7 @@ Value: TypeAlias = Any
 Vector: TypeAlias = Sequence[Value] | Floats
 """Three values: x, y and z."""
 
-UNDISTORT_ITERATIONS = 6
+UNDISTORT_ITERATIONS = 9
 
 
 @register_jitable
@@ -42,7 +42,10 @@ def pixel_to_ray(lens: Any, x_px: Value, y_px: Value) -> Vector:
     # The lens is sound only up to its corners, and Newton's method diverges far past them.
     corner = (lens.width_px**2 + lens.height_px**2) / (2 * lens.focal_px) ** 2
     distorted = np.minimum(left * left + up * up, corner)
-    stretch = 1.0 + 0.0 * distorted
+    # On a wide lens the method must start near the answer, and short of where the curve folds.
+    cubic, quintic = np.maximum(lens.k1, 0) * distorted, np.maximum(lens.k2, 0) * distorted**2
+    bend = (lens.k1 > 0) * np.maximum(-lens.k2, 0) * 10 / (3 * np.abs(lens.k1) + 1e-9) * distorted
+    stretch = 1 / np.maximum(np.maximum(cubic ** (1 / 3), quintic**0.2), np.maximum(bend, 1) ** 0.5)
     for _ in range(UNDISTORT_ITERATIONS):  # Newton's method on the radial polynomial.
         squared = stretch * stretch * distorted
         excess = stretch * (1 + squared * (lens.k1 + lens.k2 * squared)) - 1

@@ -1,6 +1,7 @@
 """Turns a settings class into a command, whose every failure is one line on standard error."""
 
 import contextlib
+import gc
 import io
 import re
 import sys
@@ -69,6 +70,8 @@ def run_command(
 ) -> None:
     """Parse the arguments and run the command, then exit non-zero if it failed."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    # At the usual 700, collecting while the libraries load takes a tenth of the start.
+    gc.set_threshold(30_000)
     try:
         parse_flags(command, program, arguments).run()
     except InputError as error:

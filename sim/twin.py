@@ -135,7 +135,8 @@ class Twin:
                 image, next_s = self.expose(frame), (frame + 1) / self.episode.rig.camera.fps
                 # No command can reach an exposure that is already past, so it is rendered while
                 # this frame is being looked at.
-                if next_s + PHYSICS_STEP_S <= self._now_s and self._next_frame < self.frames:
+                comes = self._next_frame < self.frames and not math.isnan(next_arrival_s)
+                if comes and next_s + PHYSICS_STEP_S <= self._now_s:
                     self._ahead = self._shoot(frame + 1, begin)
                 return Frame(image, arrived_s)
         return None
@@ -152,6 +153,7 @@ class Twin:
     def close(self) -> None:
         """Free the PyBullet client."""
         self.mount.close()
+        self._ahead = None
 
     def __enter__(self) -> Self:
         return self

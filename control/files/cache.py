@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -26,16 +25,19 @@ def kept(kind: str, ingredients: Iterable[Any], make: Callable[[], Arrays]) -> A
     folder = platformdirs.user_cache_path("pantilt")
     path = folder / f"{kind}-{digest.hexdigest()[:32]}.npz"
     # A file that is missing or damaged is made again, and a full disk only costs time.
-    with contextlib.suppress(OSError, EOFError, ValueError, zipfile.BadZipFile):
-        with path.open("rb") as file, np.load(file) as stored:
-            arrays: Arrays = list(stored.values())
-        path.touch()
-        return arrays
-    arrays = make()
+    # zipfile and numpy have errors of many kinds for the damage.
+    with contextlib.suppress(Exception), path.open("rb") as file, np.load(file) as stored:
+        # numpy alone would miss damage to a header, or to the list of arrays.
+        *arrays, count = stored.values()
+        if stored.zip.testzip() is None and count.tolist() == len(arrays):
+            with contextlib.suppress(OSError):
+                path.touch()
+            return arrays
+    arrays = list(make())
     with contextlib.suppress(OSError):
         folder.mkdir(0o700, parents=True, exist_ok=True)  # A panorama may be private.
         with replacing(path) as partial, partial.open("wb") as output:
-            np.savez(output, *arrays)
+            np.savez(output, *arrays, len(arrays))
         _forget_the_oldest(folder)
     return arrays
 

@@ -1,5 +1,6 @@
 """Makes detectors by name."""
 
+import contextlib
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -88,8 +89,9 @@ def _open_file(path: Path, confidence: float) -> Detector:
     if "format_version" in metadata and "input_size" not in metadata:
         _, card = from_session(path, session, metadata)
         if card.network == "ca-yolo":  # The other networks spend little on their boxes.
-            staged = StagedNetwork(path, card.architecture.small_head)
-            return trained_detector(staged, card, confidence)
+            with contextlib.suppress(KeyError, ValueError):  # A quantised file runs whole.
+                staged = StagedNetwork(path, card.architecture.small_head)
+                return trained_detector(staged, card, confidence)
         return trained_detector(*open_weights(path), confidence)
     session, _ = open_session(path, what, allowed_threads())
     if "input_size" in metadata:

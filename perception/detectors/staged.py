@@ -16,7 +16,7 @@ import numpy as np
 from control.arrays import Flags, Floats, Ints
 from control.files.cache import Arrays, kept
 from control.files.onnx_model import start_session
-from control.threads import allowed_threads
+from control.threads import allowed_threads, begin
 
 # A box branch is two convolutions of 3 x 3.
 BRANCH_REACH_CELLS = 2
@@ -27,18 +27,21 @@ FINE_LEVELS = 2
 
 class StagedNetwork:
     """With `has_fine_levels`, the first two levels have strides of 4 and 8. Those are all that
-    ever report the subject of a small window, which so needs only half of the trunk."""
+    ever report the subject of a small window, which so needs only half of the trunk.
+
+    Raises `KeyError` or `ValueError` if another tool has rewritten the file.
+    """
 
     def __init__(self, path: Path, has_fine_levels: bool) -> None:
         weights = path.read_bytes()
         ingredients = weights, Path(__file__).read_bytes()
         trunk, fine_trunk, *branches = kept("stages", ingredients, lambda: _stages(weights))
-        self._trunk = start_session(trunk.tobytes(), allowed_threads())
-        self._inputs = [port.name for port in self._trunk.get_inputs()]
+        started_trunk = begin(start_session, trunk.tobytes(), allowed_threads())
         # Small work gains nothing from a second thread, and would wait for it on a busy host.
         self._fine_trunk = start_session(fine_trunk.tobytes(), 1) if has_fine_levels else None
         self._branches = [start_session(branch.tobytes(), 1) for branch in branches]
-        self.has_fine_levels = has_fine_levels
+        self._trunk, self.has_fine_levels = started_trunk(), has_fine_levels
+        self._inputs = [port.name for port in self._trunk.get_inputs()]
 
     def read(
         self, images: Floats, semantic_share: Floats, confidence: float, fine_only: bool = False
@@ -111,6 +114,8 @@ def _stages(weights: bytes) -> Arrays:
         ends += [features, by_kernel[f"{classes}.2.weight"].output[0]]
         branches.append(extractor.extract_model([features], by_kernel[f"{boxes}.2.weight"].output))
         _take_any_size(branches[-1].graph, "features")
+    if not branches:
+        raise KeyError("no level has the names that our exporter gives")
     inputs = [port.name for port in model.graph.input]
     trunk = extractor.extract_model(inputs, ends)
     fine_trunk = extractor.extract_model(inputs[:1], ends[: 2 * FINE_LEVELS])

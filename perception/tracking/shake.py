@@ -37,8 +37,8 @@ class Shake:
 
         paired = overlaps.max(axis=1) > PAIRED_IOU
         surprises_px = (seen_px[overlaps.argmax(axis=1)] - expected_px)[paired, :2] - shift_px
-        parts = (np.ascontiguousarray(each) for each in (surprises_px, variances[paired, :2]))
-        common_px = _common_px(*parts, READINESS * self._variance)
+        surprises_px, variances = map(np.ascontiguousarray, (surprises_px, variances[paired, :2]))
+        common_px = _common_px(surprises_px, variances, READINESS * self._variance)
         self._variance += (1 - MEMORY) * (common_px**2 + 0.1 - self._variance)
         self._last_px = shift_px + common_px
         return self._last_px

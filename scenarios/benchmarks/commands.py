@@ -25,14 +25,16 @@ TRAINING_STEPS = (20, 60)
 
 
 def command_timings(peers: Peers, seed: int) -> Iterator[Timing]:
-    """The main job runs twice, so that its second run finds its caches warm."""
+    """A short run of the main job first fills its caches."""
     _timed("", f"demo --seed {seed} --seconds 0.1")
     starts = {
         "pantilt --help": lambda: _timed("", "--help").seconds,
-        "main job, to its first frame": lambda: _timed("", f"demo --seed {seed}", _has_row).seconds,
+        "main job, warm, to its first frame": lambda: (
+            _timed("", f"demo --seed {seed}", _has_row).seconds
+        ),
     }
     yield from (Timing(*row) for row in in_turn(starts).items())
-    yield _timed("main job", f"demo --seed {seed}")
+    yield _timed("main job, warm", f"demo --seed {seed}")
     yield from (_timed(name, line) for name, line in SWEEPS.items())
 
 

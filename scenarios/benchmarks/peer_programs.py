@@ -1,7 +1,7 @@
 """Runs in the Python that has the peers, so it imports nothing of ours.
 
-Each line of its input names a program, whose answer is a line of its output. Every peer has its
-fastest settings: MuJoCo draws boxes with no shadows, smoothing or camera effects.
+Each line of its input names a program, whose answer is a line of its output. MuJoCo renders in
+software at its fastest: boxes, with no shadows, smoothing or camera effects.
 """
 
 # mypy: ignore-errors

@@ -9,14 +9,15 @@ import numpy as np
 from control.arrays import Floats
 from control.rig import Camera
 from perception.camera_motion.estimator import CameraMotion
-from perception.detections import Detections, WindowDetector, corners
+from perception.detections import Detections, Detector, WindowDetector, centres_and_sizes, corners
 from perception.detectors import make_detector
 from perception.detectors.weights import SHIPPED
-from perception.fovea import NARROW, WINDOW_PX
+from perception.fovea import NARROW, glimpse, usual_aperture
 from perception.tracking.tracker import Tracker
 from scenarios.benchmarks.peers import Peers
 from scenarios.benchmarks.rendering import panning, scattered
 from scenarios.benchmarks.timing import Timing, calling, in_turn
+from sim.rendering.views import View
 
 SIZES_PX = ((640, 480), (1920, 1080))
 TRACKED_FRAMES, TRACKED_CONFIDENCE = 150, 0.9
@@ -26,24 +27,30 @@ def detector_timings(peers: Peers, seed: int) -> Iterator[Timing]:
     """On a frame with four targets. A window is what the loop reads in place of a frame."""
     detectors = {name: make_detector(name) for name in (*SHIPPED, "marker")}
     for width_px, height_px in SIZES_PX:
-        image = panning(Camera(width_px=width_px, height_px=height_px), scattered(4, seed))()
-        size = f"{width_px} x {height_px}"
-        theirs = f"YOLO26n on {peers.yolo_runtime()}, {size}"
-        ours = {
-            f"{name}, {size}": calling(functools.partial(detector.detect, image), 2)
-            for name, detector in detectors.items()
-        }
-        if (width_px, height_px) == SIZES_PX[0]:
-            windowed = detectors["ca-yolo"]
-            assert isinstance(windowed, WindowDetector)
-            for side_px in (NARROW.side_px, WINDOW_PX, 2 * WINDOW_PX):
-                look = functools.partial(windowed.detect_window, image[:side_px, :side_px], 0.0)
-                ours[f"ca-yolo, window of {side_px} px"] = calling(look, 30)
-        sizes = {"width_px": width_px, "height_px": height_px}
-        for name, seconds in in_turn(
-            peers.contestant(theirs, "yolo", **sizes, calls=10) | ours
-        ).items():
-            yield Timing(name, seconds, peer=theirs if name in ours else "")
+        camera = Camera(width_px=width_px, height_px=height_px)
+        view, size = panning(camera, scattered(4, seed))(), f"{width_px} x {height_px}"
+        theirs = f"YOLO26n on {peers.yolo_runtime()}, {size} read at 640 x 480"
+        contestants = peers.contestant(
+            theirs, "yolo", width_px=width_px, height_px=height_px, calls=10
+        )
+        for name, detector in detectors.items():
+            contestants[f"{name}, {size}"] = calling(
+                functools.partial(detector.detect, view.image), 2
+            )
+        for name, seconds in in_turn(contestants).items():
+            yield Timing(name, seconds, peer=theirs if name.startswith(SHIPPED) else "")
+    yield from _window_timings(detectors["ca-yolo"], view)
+
+
+def _window_timings(detector: Detector, view: View) -> Iterator[Timing]:
+    assert isinstance(detector, WindowDetector)
+    place_px = centres_and_sizes(view.boxes_px)[view.shown_fractions.argmax()]
+    look = functools.partial(glimpse, detector, view.image, place_px[:2], place_px[2:].max(), 0.0)
+    contestants = {
+        f"ca-yolo, window of {aperture.side_px} px": calling(functools.partial(look, aperture), 30)
+        for aperture in (NARROW, usual_aperture(detector), usual_aperture(detector, 2))
+    }
+    yield from (Timing(*row) for row in in_turn(contestants).items())
 
 
 def tracking_timings(peers: Peers, seed: int) -> Iterator[Timing]:
@@ -60,7 +67,7 @@ def tracking_timings(peers: Peers, seed: int) -> Iterator[Timing]:
         render, motion = panning(Camera(width_px=width_px, height_px=height_px), []), CameraMotion()
         spent_s = []
         for _ in range(61):
-            image, started_s = render(), time.perf_counter()
+            image, started_s = render().image, time.perf_counter()
             motion.step(image, np.zeros((0, 4)))
             spent_s.append(time.perf_counter() - started_s)
         yield Timing(f"camera motion, {width_px} x {height_px}", float(np.mean(spent_s[1:])))

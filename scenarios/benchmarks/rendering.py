@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from control.arrays import Image
 from control.geometry import rotation_matrix
 from control.rig import Camera
 from scenarios.benchmarks.peers import Peers
 from scenarios.benchmarks.stock import stock_frame
 from scenarios.benchmarks.timing import Timing, calling, in_turn
 from sim.rendering.layered import LayeredRenderer
-from sim.rendering.views import Pose
+from sim.rendering.views import Pose, View
 from sim.world.scenes import shared_scene
 from sim.world.targets import TARGETS, Target
 
@@ -61,7 +60,7 @@ def scattered(count: int, seed: int) -> list[Placed]:
     return placed
 
 
-def panning(camera: Camera, placed: Sequence[Placed]) -> Callable[[], Image]:
+def panning(camera: Camera, placed: Sequence[Placed]) -> Callable[[], View]:
     """Each call renders the next frame of a camera that swings fast enough to blur."""
     renderer = LayeredRenderer(shared_scene("indoor"), [each.parts() for each, _ in placed], camera)
     eye_m, turn_rad_s = np.array([0, 0, camera.height_m]), np.radians([0, 0, TURN_DEG_S])
@@ -71,7 +70,7 @@ def panning(camera: Camera, placed: Sequence[Placed]) -> Callable[[], Image]:
         for way in (1, -1) for pan_deg in pans_deg
     ])  # fmt: skip
     poses = [pose for _, pose in placed]
-    return lambda: renderer.render(next(views), poses).image
+    return lambda: renderer.render(next(views), poses)
 
 
 def like(camera: Camera, placed: Sequence[Placed]) -> dict[str, Any]:

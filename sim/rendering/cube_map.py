@@ -51,7 +51,8 @@ def warp_rows(
 def range_m(ranges_cm: Any, x: float, y: float, z: float) -> float:
     """The distance to the still world in a direction."""
     column_px, row_px = _locate(x, y, z, ranges_cm.shape[1])
-    return float(ranges_cm[int(row_px + 0.5), int(column_px + 0.5)] * 0.01)
+    row = min(max(int(row_px + 0.5), 0), ranges_cm.shape[0] - 1)
+    return float(ranges_cm[row, min(max(int(column_px + 0.5), 0), ranges_cm.shape[1] - 1)] * 0.01)
 
 
 @numba.njit(forceinline=True, fastmath=True, error_model="numpy")

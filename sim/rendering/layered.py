@@ -14,7 +14,7 @@ from control.arrays import Floats, Image
 from control.geometry import pixel_to_ray
 from control.rig import Camera
 from control.rig_batch import CAMERA, as_records
-from control.threads import over_rows
+from control.threads import keep_opencv_to_one_thread, over_rows
 from sim.rendering.cast import Cast
 from sim.rendering.cube_map import CubeMap, warp_rows
 from sim.rendering.overlay import Rays, image_flow, overlay
@@ -49,6 +49,9 @@ class LayeredRenderer:
         self._lens, self._cast = as_records([camera], CAMERA)[0], Cast(bodies, scene.light)
         self._noise = SensorNoise(camera, seed)
         self._rays = _rays(camera)
+        self._still: CubeMap | None = None
+        self._position_m: list[float] = []
+        keep_opencv_to_one_thread()
         # Fresh memory costs more than the warp that fills it, so these serve every frame.
         self._warped, self._sharp = (
             np.empty((*self._rays.left.shape, n), np.uint8) for n in (4, 3)
@@ -56,7 +59,10 @@ class LayeredRenderer:
 
     def still_world(self, position_m: Floats) -> CubeMap:
         """The cube map from a position. Call it ahead of time to keep it out of a timed loop."""
-        return still_world(self._scene, position_m, self._camera.focal_px, keep=not self._one_off)
+        if self._still is None or position_m.tolist() != self._position_m:
+            focal_px, self._position_m = self._camera.focal_px, position_m.tolist()
+            self._still = still_world(self._scene, position_m, focal_px, keep=not self._one_off)
+        return self._still
 
     def render(self, camera: Pose, bodies: Sequence[Pose | None]) -> View:
         """One frame. A body whose pose is None is absent."""
@@ -95,4 +101,5 @@ def _rays(camera: Camera) -> Rays:
     sides_px = camera.width_px, camera.height_px
     centres_px = np.meshgrid(*(np.arange(side, dtype=np.float32) + 0.5 for side in sides_px))
     _, left, up = pixel_to_ray(camera, *centres_px)
-    return Rays(left, up, np.linspace(-0.5, 0.5, camera.height_px) * camera.readout_ms / 1000)
+    row_delays_s = np.linspace(-0.5, 0.5, camera.height_px) * camera.readout_ms / 1000
+    return Rays(left.astype(np.float32), up.astype(np.float32), row_delays_s)

@@ -83,7 +83,7 @@ def _box_px(sprite: Sprite, flow: Pair, lens: Any) -> tuple[float, float, float,
     x1, y1, x2, y2 = np.inf, np.inf, -np.inf, -np.inf
     for point in range(len(sprite.outline)):
         right, down, delay_s = sprite.outline[point, 0], sprite.outline[point, 1], 0.0
-        # Where a point lands sets its row's delay, which shifts where it lands: twice is enough.
+        # Where a point lands sets its row's delay, which shifts where it lands.
         for _ in range(3):
             ray = 1.0, -right - delay_s * flow[0], -down - delay_s * flow[1]
             x_px, y_px = ray_to_pixel(lens, ray)

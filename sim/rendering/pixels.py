@@ -29,11 +29,13 @@ def sample_row(source: Packed, columns_px: Floats, rows_px: Floats, row: Packed)
     """
     count, width, pixels = len(row), uint32(source.shape[1]), source.ravel()
     spare, eight, one = np.empty((5, 2 * count), uint32), uint32(8), uint64(1)
+    last = uint32(len(pixels) - width - 2)
     starts, across, down, upper, lower = spare[0], spare[1], spare[2], spare[3], spare[4]
     for at in range(count):
         x = uint32(np.int32(columns_px[at] * np.float32(256)))
         y = uint32(np.int32(rows_px[at] * np.float32(256)))
-        starts[at] = uint32(uint32(y >> eight) * width) + uint32(x >> eight)
+        # Whatever the place, even NaN, nothing outside the source is read.
+        starts[at] = min(uint32(uint32(uint32(y >> eight) * width) + uint32(x >> eight)), last)
         across[at], down[at] = x & uint32(255), y & uint32(255)
     # The scattered reads have a loop of their own, since they cannot be vectorised.
     for at in range(count):

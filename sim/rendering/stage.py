@@ -167,8 +167,9 @@ class Stage:
             shape: int = self._client.createVisualShape(
                 self._client.GEOM_MESH, indices=indices, **lent
             )
-        for given in (indices, *lent.values()):
-            given.clear()
+        indices.clear()
+        for rows in lent.values():
+            rows.clear()
         return shape
 
     def _paint(self, body: int, link: int, material: Material) -> None:

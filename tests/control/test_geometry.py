@@ -1,3 +1,5 @@
+import contextlib
+
 import cv2
 import numpy as np
 import pytest
@@ -44,3 +46,15 @@ def test_nothing_outside_the_view_folds_back_into_it(pan_deg):
     camera = Camera(k1=-0.2)
     assert geometry.in_view(camera, geometry.camera_to_base(25.0, 0.0, (1.0, 0.0, 0.0)))
     assert not geometry.in_view(camera, geometry.camera_to_base(pan_deg, 0.0, (1.0, 0.0, 0.0)))
+
+
+def test_every_lens_that_a_rig_accepts_gives_its_pixels_back():
+    rng, tried = np.random.default_rng(0), 0
+    x_px, y_px = np.linspace(0, 1, 40) * [[320], [240]]
+    while tried < 1500:
+        k1, k2 = rng.uniform(-1, 1, 2) ** rng.choice([1, 3, 5], 2)
+        with contextlib.suppress(ValueError):
+            lens = Camera(hfov_deg=rng.uniform(30, 150), k1=k1, k2=k2)
+            tried += 1
+            back_px = geometry.ray_to_pixel(lens, geometry.pixel_to_ray(lens, x_px, y_px))
+            assert np.abs(np.subtract(back_px, (x_px, y_px))).max() < 0.05, lens

@@ -297,3 +297,17 @@ def test_stages_give_the_whole_networks_boxes(confidence):
         actual = np.hstack(staged.read(images, share, confidence, fine_only))
         assert len(actual) == len(expected) > 4
         assert cdist(actual, expected).min(axis=0).max() < 1e-3
+
+
+def test_weights_that_another_tool_has_rewritten_still_run(tmp_path):
+    import onnx
+
+    model = onnx.load(weights_path("ca-yolo"))
+    del model.graph.value_info[:]
+    onnx.save(model, tmp_path / "slim.onnx")
+    image = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    slim, shipped = (
+        make_detector(name, confidence=0.001).detect_window(image, 0)
+        for name in (str(tmp_path / "slim.onnx"), "ca-yolo")
+    )
+    assert slim.boxes_px[0] == pytest.approx(shipped.boxes_px[0], abs=0.01)

@@ -248,3 +248,9 @@ def test_a_closed_stage_leaves_no_memory_behind():
     grown_bytes = tracemalloc.get_traced_memory()[0] - first_bytes
     tracemalloc.stop()
     assert grown_bytes < 100_000
+
+
+def test_a_camera_pose_of_nan_reads_nothing_outside_the_map():
+    renderer = LayeredRenderer(shared_scene("blank"), [CUBE], small())
+    view = renderer.render(Pose(EYE_M, np.full((3, 3), np.nan)), [at(2, 0, 0.6)])
+    assert np.isnan(view.boxes_px).all() and (view.image == view.image[0, 0]).all()
