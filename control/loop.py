@@ -112,11 +112,12 @@ def follow(
         time_s = camera.now_s(sighting.whole_frame)
         observation = observation_of(frame, sighting, time_s)
         command = controller.step(observation)
-        if guard is not None:
-            guard.check(frame.image, observation, command)
         if mount.takes == "rates" and command.rates_deg_s is None:
             raise InputError("this mount turns by rate, but the controller gives only positions")
         mount.send(command, time_s)
+        # It judges what the last second showed, so the command need not wait for it.
+        if guard is not None:
+            guard.check(frame.image, observation, command)
         yield Step(frame, sighting, time_s, command)
 
 

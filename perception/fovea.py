@@ -22,7 +22,7 @@ class Aperture(NamedTuple):
 
 
 NARROW = Aperture(64, 28)
-"""Enough for a subject that is alone and clearly seen, at under half the pixels."""
+"""Enough for a subject that is alone, at under half the pixels."""
 DISTANT = Aperture(64, 16)
 """A subject that is smeared beyond recognition at the usual scale often still shows at this."""
 

@@ -24,7 +24,6 @@ WIDER_WINDOW = 2
 WIDER_REACH_SIZES = WIDER_WINDOW * SUBJECTS_ACROSS_WINDOW / 2 - 0.7
 RIVAL_EVERY_S = 0.15
 SAME_OBJECT_IOU = 0.4
-CLEARLY_SEEN_CONFIDENCE, STILL_SEEN_CONFIDENCE = 0.6, 0.5
 
 
 def glance(
@@ -35,7 +34,8 @@ def glance(
     speed: float,
     widen: bool = True,
 ) -> Detections | None:
-    """What windows show, or None if the subject is not in them."""
+    """What windows show, or None if the subject is not in them. Without `widen`, a subject that
+    the first windows miss is not looked for further."""
     assert chooser.last is not None
     subject_px, label = max(chooser.last.size_px), chooser.last.label
 
@@ -47,31 +47,28 @@ def glance(
         entering = found.only(cut & (found.confidences >= RIVAL_CONFIDENCE))
         return found.only(~cut), label in entering.labels
 
-    def shows_subject(found: Detections, entering: bool) -> bool:
-        return not entering and chooser.pick(found) is not None
-
-    alone = reads_narrow(detector) and not rivals and not chooser.misses
-    if alone and chooser.last.confidence >= CLEARLY_SEEN_CONFIDENCE:
-        found, entering = through(NARROW)
-        # Anything in doubt is worth the usual window.
-        plain = len(found) == 1 and found.confidences[0] >= STILL_SEEN_CONFIDENCE
-        if plain and shows_subject(found, entering):
-            return found
+    if reads_narrow(detector) and not rivals and not chooser.misses:
+        for aperture in (NARROW, DISTANT):
+            found, entering = through(aperture)
+            if entering or len(found) > 1:
+                break  # Company needs a wider view.
+            if chooser.pick(found) is not None:
+                return found
+        else:
+            if not widen:
+                return None
 
     places_px = centres_and_sizes(np.reshape([rival.box_px for rival in rivals], (-1, 4)))
     apart_px = np.abs(places_px[:, :2] - chooser.expected_px).max(axis=1)
     close = apart_px < WIDER_REACH_SIZES * subject_px
-    found, entering = (
-        (Detections.none(), True) if close.any() else through(usual_aperture(detector))
-    )
-    if alone and not entering and chooser.pick(found) is None:
-        found, entering = through(DISTANT)
-    if not shows_subject(found, entering):
+    for widening in (WIDER_WINDOW,) if close.any() else (1, WIDER_WINDOW):
+        found, entering = through(usual_aperture(detector, widening))
+        if chooser.pick(found) is not None and (widening > 1 or not entering):
+            break
         if not (widen or entering):
             return None
-        found, _ = through(usual_aperture(detector, WIDER_WINDOW))
-        if chooser.pick(found) is None:
-            return None
+    else:
+        return None
 
     # A rival that is not watched could not be told from the subject when that is next hidden.
     in_frame = ((places_px[:, :2] > 0) & (places_px[:, :2] < image.shape[1::-1])).all(axis=1)

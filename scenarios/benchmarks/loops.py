@@ -8,16 +8,18 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from control.controllers.registry import make_controller
 from control.errors import InputError
 from control.guard import Guard
-from control.loop import follow
-from control.messages import Observation
+from control.loop import Mount, follow
+from control.messages import Command, Observation
 from control.rig import Camera, Rig
-from hardware.cameras import open_camera
+from hardware.cameras import LiveCamera, open_camera
 from hardware.mounts import open_mount
 from perception.detectors import real_camera_detector
 from perception.eye import Eye
@@ -77,15 +79,28 @@ def latency_timings(peers: Peers, seed: int) -> Iterator[Timing]:
         gc.freeze()  # As `pantilt follow` does.
         stack.callback(gc.unfreeze)
         delays_s, following = [], False
-        steps = follow(camera, eye, make_controller("predictive"), mount, Guard(rig))
+        timed = _TimedMount(mount, camera)
+        steps = follow(camera, eye, make_controller("predictive"), timed, Guard(rig))
         for step in itertools.islice(steps, STREAM_FRAMES):
             if following:
-                delays_s.append(camera.now_s() - step.frame.arrival_s)
+                delays_s.append(timed.sent_s - step.frame.arrival_s)
             following = step.sighting.subject is not None
     if len(delays_s) < STREAM_FRAMES / 2:
         raise InputError("the drone was lost for most of the real-time run; is the machine busy?")
     for name, percent in (("median", 50), ("99th percentile", 99), ("worst", 100)):
         yield Timing(f"frame in to command out, {name}", float(np.percentile(delays_s, percent)))
+
+
+@dataclass
+class _TimedMount:
+    mount: Mount
+    camera: LiveCamera
+    takes: Literal["positions"] = "positions"
+    sent_s: float = 0.0
+
+    def send(self, command: Command, time_s: float) -> None:
+        self.mount.send(command, time_s)
+        self.sent_s = self.camera.now_s()
 
 
 def _loop_s(detector: TwinDetector, seeds: Iterator[int], motion: str, camera: Camera) -> float:

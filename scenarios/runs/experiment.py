@@ -1,5 +1,6 @@
 """What the experiments on the twin share: their common flags, their runs and their files."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,9 @@ from control.controllers.registry import LAWS, ControllerKind, make_controller
 from control.errors import look_up
 from control.files.writing import write_whole
 from control.rig import load_rig
+from control.threads import begin
+from perception.detectors.weights import SHIPPED
+from perception.eye.warm_up import warm_up
 from scenarios.flags import RigCommand, Seed
 from scenarios.runs.clip import animate
 from scenarios.runs.folder import claim_folder, unused_path, write_summary
@@ -60,13 +64,19 @@ class Experiment:
         light = look_up("light", flags.light, LIGHTS)
         for controller in controllers:
             make_controller(controller, self.rig)
-        self.detector = detector or TwinDetector(flags.detector, classes=flags.classes)
-        self.scenes: dict[str, Scene] = {}
+        # Our own weights open on another thread meanwhile. A user's class may need the main one.
+        start: Any = begin if flags.detector in SHIPPED else functools.partial
+        opened = start(lambda: detector or TwinDetector(flags.detector, classes=flags.classes))
+        targets = {label: look_up("target", label, TARGETS) for label in flags.target}
+        self.scenes: dict[str, Scene] = {
+            label: make_scene(flags.scene or usual_place(target), flags.seed, light)
+            for label, target in targets.items()
+        }
         """By target."""
-        for label in flags.target:
-            target = look_up("target", label, TARGETS)
+        warm_up()
+        self.detector: TwinDetector = opened()
+        for target in targets.values():
             self.detector.check_knows(target.label)
-            self.scenes[label] = make_scene(flags.scene or usual_place(target), flags.seed, light)
         self.folder: Path = claim_folder(flags.out, name, flags, self.rig)
         self.entries: list[dict[str, Any]] = []
         """The `runs` of `summary.json`."""

@@ -181,7 +181,7 @@ def test_a_blink_is_sat_out_if_a_whole_frame_would_take_longer(pass_frames, pass
     assert [at for at, sighting in enumerate(sightings) if sighting.whole_frame] == passes
 
 
-def test_a_clear_subject_needs_only_the_narrow_window_and_a_smeared_one_no_whole_frame():
+def test_a_lone_subject_needs_only_the_narrow_window_and_a_smeared_one_no_whole_frame():
     class Choosy(Bright):
         reads_narrow, widest_px, sides_px = True, 99, []
 
@@ -196,4 +196,4 @@ def test_a_clear_subject_needs_only_the_narrow_window_and_a_smeared_one_no_whole
     detector.widest_px = 20
     sighting = eye.look(frame, None)
     assert sighting.subject.box_px == pytest.approx((100, 200, 132, 220), abs=2)
-    assert not sighting.whole_frame and detector.sides_px == [64, 64, 96, 64]
+    assert not sighting.whole_frame and detector.sides_px == [64, 64, 64]
