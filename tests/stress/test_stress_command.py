@@ -1,4 +1,5 @@
 import json
+import mmap
 import time
 
 import numpy as np
@@ -68,7 +69,9 @@ def test_a_leak_is_a_failure(tmp_path, monkeypatch, leaks):
     kept = []
     with (tmp_path / "log").open("wb", 0) as log, memory.MemoryWatch(tmp_path / "log") as watch:
         for _ in range(8):
-            kept.append(np.ones(1_000_000 * leaks))
+            if leaks:  # From the system, since the heap may have room that is resident already.
+                kept.append(mmap.mmap(-1, 8_000_000))
+                kept[-1].write(bytes(8_000_000))
             log.write(b"row")
             time.sleep(0.06)
     figures = watch.figures(60) | {"first_tenth_error_deg": 1, "last_tenth_error_deg": 1}
