@@ -39,6 +39,8 @@ def pixel_to_ray(lens: Any, x_px: Value, y_px: Value) -> Vector:
     """The ray through a pixel, in the camera's frame, with a forward part of 1."""
     left = (lens.width_px / 2 - x_px) / lens.focal_px
     up = (lens.height_px / 2 - y_px) / lens.focal_px
+    if lens.k1 == 0 and lens.k2 == 0:
+        return 1.0, left, up
     # The lens is sound only up to its corners, and Newton's method diverges far past them.
     corner = (lens.width_px**2 + lens.height_px**2) / (2 * lens.focal_px) ** 2
     distorted = np.minimum(left * left + up * up, corner)

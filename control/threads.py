@@ -27,13 +27,6 @@ def allowed_threads() -> int:
     return max(int(limit), 1) if limit.isdecimal() else allowed_cores()
 
 
-def keep_opencv_to_one_thread() -> None:
-    """Its threads gain little on a frame, and then spin on the core that ours need."""
-    import cv2
-
-    cv2.setNumThreads(1)
-
-
 def over_rows(
     kernel: Callable[..., None], rows: int, *arguments: Any, least: int = LEAST_ROWS_PER_THREAD
 ) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -26,10 +27,9 @@ def kept(kind: str, ingredients: Iterable[Any], make: Callable[[], Arrays]) -> A
     path = folder / f"{kind}-{digest.hexdigest()[:32]}.npz"
     # A file that is missing or damaged is made again, and a full disk only costs time.
     # zipfile and numpy have errors of many kinds for the damage.
-    with contextlib.suppress(Exception), path.open("rb") as file, np.load(file) as stored:
-        # numpy alone would miss damage to a header, or to the list of arrays.
-        *arrays, count = stored.values()
-        if stored.zip.testzip() is None and count.tolist() == len(arrays):
+    with contextlib.suppress(Exception), zipfile.ZipFile(path) as stored:
+        *arrays, count = (_checked_array(stored, name) for name in stored.namelist())
+        if count.tolist() == len(arrays):  # The list of names has no checksum.
             with contextlib.suppress(OSError):
                 path.touch()
             return arrays
@@ -40,6 +40,15 @@ def kept(kind: str, ingredients: Iterable[Any], make: Callable[[], Arrays]) -> A
             np.savez(output, *arrays, len(arrays))
         _forget_the_oldest(folder)
     return arrays
+
+
+def _checked_array(stored: zipfile.ZipFile, name: str) -> np.typing.NDArray[Any]:
+    """`np.load` stops where a damaged header says, before zipfile has checked anything."""
+    with stored.open(name) as member:
+        array = np.lib.format.read_array(member)
+        if member.read():
+            raise ValueError("there is more than the header says")
+    return array
 
 
 def _forget_the_oldest(folder: Path) -> None:

@@ -87,7 +87,8 @@ def _open_file(path: Path, confidence: float) -> Detector:
     what = "an ONNX model that can be run"
     session, metadata = open_session(path, what, threads=1, optimise=False)
     if "format_version" in metadata and "input_size" not in metadata:
-        _, card = from_session(path, session, metadata)
+        card = from_session(path, session, metadata)[1]
+        del session  # So that the next one can use its memory.
         if card.network == "ca-yolo":  # The other networks spend little on their boxes.
             with contextlib.suppress(KeyError, ValueError):  # A quantised file runs whole.
                 staged = StagedNetwork(path, card.architecture.small_head)

@@ -16,7 +16,7 @@ import numpy as np
 from control.arrays import Flags, Floats, Ints
 from control.files.cache import Arrays, kept
 from control.files.onnx_model import start_session
-from control.threads import allowed_threads, begin
+from control.threads import allowed_threads
 
 # A box branch is two convolutions of 3 x 3.
 BRANCH_REACH_CELLS = 2
@@ -36,11 +36,11 @@ class StagedNetwork:
         weights = path.read_bytes()
         ingredients = weights, Path(__file__).read_bytes()
         trunk, fine_trunk, *branches = kept("stages", ingredients, lambda: _stages(weights))
-        started_trunk = begin(start_session, trunk.tobytes(), allowed_threads())
+        self._trunk = start_session(trunk.tobytes(), allowed_threads())
         # Small work gains nothing from a second thread, and would wait for it on a busy host.
         self._fine_trunk = start_session(fine_trunk.tobytes(), 1) if has_fine_levels else None
         self._branches = [start_session(branch.tobytes(), 1) for branch in branches]
-        self._trunk, self.has_fine_levels = started_trunk(), has_fine_levels
+        self.has_fine_levels = has_fine_levels
         self._inputs = [port.name for port in self._trunk.get_inputs()]
 
     def read(

@@ -6,7 +6,6 @@ import numpy as np
 
 from control.geometry import rotation_matrix
 from control.rig import Camera
-from control.threads import keep_opencv_to_one_thread
 from perception.camera_motion import unit_rays
 from perception.detections import Detections
 from perception.tracking.tracker import Tracker
@@ -15,7 +14,6 @@ from perception.tracking.tracker import Tracker
 @functools.cache
 def warm_up() -> None:
     """Once for each process."""
-    keep_opencv_to_one_thread()
     rotation_matrix(0, 0)
     unit_rays(Camera(), np.zeros((1, 2)))
     found = Detections(np.array([[0.0, 0.0, 9.0, 9.0]]), np.ones(1), ["object"])

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import itertools
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,8 @@ SWEEPS = {
     "sweep of 100,000 episodes, adaptive-k": f"{SWEEP} k_max=0.3:1:500 --controller adaptive-k",
 }
 TRAINING_STEPS = (20, 60)
+# Finding a process's children reads every process, which would slow the one being timed.
+LOOKS_PER_CENSUS = 25
 
 
 def command_timings(peers: Peers, seed: int) -> Iterator[Timing]:
@@ -75,9 +78,12 @@ def _timed(
             [sys.executable, "-m", "scenarios.cli", *arguments], stdout=quiet, stderr=quiet
         )
         try:
-            while process.poll() is None and not done(out):
+            for look in itertools.count():
+                if process.poll() is not None or done(out):
+                    break
                 with contextlib.suppress(psutil.Error):
-                    family = process, *process.children()
+                    if look % LOOKS_PER_CENSUS == 0:
+                        family = process, *process.children()
                     peak = max(peak, sum(each.memory_info().rss for each in family))
                 time.sleep(0.02)
             seconds = time.perf_counter() - started_s

@@ -1,6 +1,5 @@
 """What the experiments on the twin share: their common flags, their runs and their files."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,6 @@ from control.errors import look_up
 from control.files.writing import write_whole
 from control.rig import load_rig
 from control.threads import begin
-from perception.detectors.weights import SHIPPED
 from perception.eye.warm_up import warm_up
 from scenarios.flags import RigCommand, Seed
 from scenarios.runs.clip import animate
@@ -64,19 +62,21 @@ class Experiment:
         light = look_up("light", flags.light, LIGHTS)
         for controller in controllers:
             make_controller(controller, self.rig)
-        # Our own weights open on another thread meanwhile. A user's class may need the main one.
-        start: Any = begin if flags.detector in SHIPPED else functools.partial
-        opened = start(lambda: detector or TwinDetector(flags.detector, classes=flags.classes))
         targets = {label: look_up("target", label, TARGETS) for label in flags.target}
-        self.scenes: dict[str, Scene] = {
-            label: make_scene(flags.scene or usual_place(target), flags.seed, light)
-            for label, target in targets.items()
-        }
-        """By target."""
-        warm_up()
-        self.detector: TwinDetector = opened()
+
+        def prepare() -> dict[str, Scene]:
+            warm_up()
+            return {
+                label: make_scene(flags.scene or usual_place(target), flags.seed, light)
+                for label, target in targets.items()
+            }
+
+        prepared = begin(prepare)  # Opening weights leaves Python free meanwhile.
+        self.detector = detector or TwinDetector(flags.detector, classes=flags.classes)
         for target in targets.values():
             self.detector.check_knows(target.label)
+        self.scenes = prepared()
+        """By target."""
         self.folder: Path = claim_folder(flags.out, name, flags, self.rig)
         self.entries: list[dict[str, Any]] = []
         """The `runs` of `summary.json`."""
@@ -98,6 +98,8 @@ class Experiment:
         """Run the loop, and keep its log and its entry in the summary."""
         label = episode.target.label
         scene = self.scenes[label]
+        if self.entries and self.entries[-1].get("target") != label:
+            free_still_worlds()
         self._warm_up(episode, scene, controller)
         with Twin(episode, scene, seconds, mount) as twin:
             steps = follow_in_twin(twin, self.detector, make_controller(controller, episode.rig))

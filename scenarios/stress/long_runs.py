@@ -20,7 +20,7 @@ from sim.twin import Twin, scene_of
 from sim.world.motions import MOTIONS
 
 MOST_GROWTH_MB = 25.0
-ERROR_RATIO, ERROR_SLACK_DEG = 1.25, 0.1
+ERROR_RATIO, ERROR_SLACK_DEG = 1.25, 0.05
 LEAST_RATE_RATIO, MOST_CLOCK_DRIFT_MS = 0.95, 10.0
 
 
@@ -78,11 +78,12 @@ def failures_of(figures: dict[str, Any]) -> list[str]:
 
 
 def _error_figures(time_s: Floats, error_deg: Floats) -> dict[str, Any]:
-    rms_deg = [math.sqrt(np.mean(tenth**2)) for tenth in _tenths(time_s, error_deg)]
+    """Drift shows in the median. One brief loss of the subject would decide a tenth's RMS."""
+    tenths_deg = _tenths(time_s, error_deg)
     return {
-        "first_tenth_error_deg": rms_deg[0],
-        "last_tenth_error_deg": rms_deg[-1],
-        "error_by_tenth_deg": rms_deg,
+        "first_tenth_error_deg": float(np.median(tenths_deg[0])),
+        "last_tenth_error_deg": float(np.median(tenths_deg[-1])),
+        "rms_error_by_tenth_deg": [math.sqrt(np.mean(tenth**2)) for tenth in tenths_deg],
     }
 
 

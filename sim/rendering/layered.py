@@ -14,7 +14,7 @@ from control.arrays import Floats, Image
 from control.geometry import pixel_to_ray
 from control.rig import Camera
 from control.rig_batch import CAMERA, as_records
-from control.threads import keep_opencv_to_one_thread, over_rows
+from control.threads import over_rows
 from sim.rendering.cast import Cast
 from sim.rendering.cube_map import CubeMap, warp_rows
 from sim.rendering.overlay import Rays, image_flow, overlay
@@ -51,7 +51,8 @@ class LayeredRenderer:
         self._rays = _rays(camera)
         self._still: CubeMap | None = None
         self._position_m: list[float] = []
-        keep_opencv_to_one_thread()
+        # OpenCV's threads gain little on a frame, and then spin on the core that ours need.
+        cv2.setNumThreads(1)
         # Fresh memory costs more than the warp that fills it, so these serve every frame.
         self._warped, self._sharp = (
             np.empty((*self._rays.left.shape, n), np.uint8) for n in (4, 3)
