@@ -16,6 +16,7 @@ HANDLER_RETURN = FLASH + FLASH_BYTES - 4
 EXCEPTION_FRAME_BYTES = 32
 WAIT_FOR_INTERRUPT = b"\x30\xbf"
 MOST_INSTRUCTIONS = 1_000_000
+TRANSLATED_BYTES = 4 << 20
 
 
 class Core:
@@ -33,6 +34,8 @@ class Core:
             unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB | unicorn.UC_MODE_MCLASS
         )
         engine.ctl_set_cpu_model(CPU_MODELS[family])
+        # Each start translates some code anew, into a buffer that is emptied only when it is full.
+        engine.ctl_set_tcg_buffer_size(TRANSLATED_BYTES)
         engine.mem_map(FLASH, FLASH_BYTES, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
         engine.mem_write(FLASH, image)
         engine.mem_map(RAM, RAM_BYTES)
