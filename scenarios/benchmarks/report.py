@@ -57,9 +57,9 @@ def _plot(speeds: Mapping[str, tuple[float | None, float | None]]) -> Figure:
         known = {row: pair[side] for row, pair in enumerate(speeds.values()) if pair[side]}
         if known:
             panel.plot(np.array([*known.values()]), list(known), style, label=f"against {label}")
-    panel.axvline(1, color="grey")
     log_axis(panel.xaxis)
     name_places(panel.yaxis, list(speeds), most_ticks=len(speeds), characters=60)
     panel.set(xlabel="times as fast", ylim=(len(speeds) - 0.5, -0.5))
     legend_above(panel)
+    panel.axvline(1, color="grey")
     return drawing
