@@ -26,6 +26,14 @@ class Subject:
     label: str
     confidence: float
     identity: int | None = None
+    aim_offset_px: Pair = (0.0, 0.0)
+    """From the middle of the box to the point that the camera should aim at."""
+
+    @property
+    def aim_px(self) -> Pair:
+        """The point that the camera should aim at, such as a little below a person's head."""
+        (x, y), (right, down) = self.centre_px, self.aim_offset_px
+        return x + right, y + down
 
     @property
     def centre_px(self) -> Pair:
@@ -48,6 +56,8 @@ class Sighting:
     camera_turn_deg: Pair | None
     whole_frame: bool
     """Whether it took a slow pass over the whole frame, instead of a window."""
+    confirming: bool = False
+    """Whether something that may become the subject is in view, but is not yet confirmed."""
 
 
 @dataclass(frozen=True)
@@ -128,7 +138,7 @@ def observation_of(frame: Frame, sighting: Sighting, time_s: float) -> Observati
         return Observation(time_s, None, turn_deg, frame.arrival_s)
     return Observation(
         time_s,
-        subject.centre_px,
+        subject.aim_px,
         turn_deg,
         frame.arrival_s,
         subject.size_px,

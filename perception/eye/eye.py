@@ -41,6 +41,8 @@ class Eye:
         rig: Rig,
         labels: Collection[str] = (),
         appearance: str | Appearance | None = "plainnet",
+        aim: str = "head",
+        restless_s: float | None = None,
     ) -> None:
         warm_up()
         self._detector, self._rig, self._labels = detector, rig, labels
