@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-# Apache-2.0, 42.8 AP on COCO by its authors, and at 7 GFLOPs the one that a CPU can follow with.
-DEFAULT_MODEL = "ustc-community/dfine-nano-coco"
+# Apache-2.0, and 42.0 AP on COCO by its authors.
+DEFAULT_MODEL = "facebook/detr-resnet-50"
 MODEL_FILE_SUFFIXES = (".engine", ".onnx", ".pt", ".pth", ".safetensors", ".tflite")
 
 

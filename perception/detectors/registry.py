@@ -12,12 +12,13 @@ from control.threads import allowed_threads
 from perception.detections import Detector
 from perception.detectors.custom import CustomDetector
 from perception.detectors.filtered import filtered
-from perception.detectors.hub_names import MODEL_FILE_SUFFIXES, hub_model
+from perception.detectors.hub_files import check_torch_extra, onnx_weights
+from perception.detectors.hub_names import DEFAULT_MODEL, MODEL_FILE_SUFFIXES, hub_model
 from perception.detectors.marker import MarkerDetector
+from perception.detectors.published import open_published
 from perception.detectors.staged import StagedNetwork
 from perception.detectors.trained import TrainedDetector, trained_detector
 from perception.detectors.transformer import TransformerDetector, open_exported_transformer
-from perception.detectors.ultralytics import UltralyticsDetector
 from perception.detectors.weights import SHIPPED, from_session, open_weights, weights_path
 
 DEFAULT = "ca-yolo"
@@ -61,26 +62,34 @@ def _warn_of_twin_labels(detector: TrainedDetector, name: str, classes: Sequence
     if unreal := [label for label in detector.card.twin_labels if label.casefold() in wanted]:
         logging.getLogger(__name__).warning(
             f"note: {name} learned {', '.join(unreal)} only in the twin, so it may miss real"
-            " ones. For real people, pets and vehicles, use --detector hf."
+            " ones. Fine-tune it on real photos (`pantilt train`), or choose another --detector."
         )
 
 
 def _open(name: str, other_names: Sequence[str], confidence: float) -> Detector:
     if name == "marker":
         return MarkerDetector()
-    if name in SHIPPED or name.lower().endswith(".onnx"):
+    if name in SHIPPED or (name.lower().endswith(".onnx") and not name.startswith("hf:")):
         return _open_file(weights_path(name), confidence)
     if model := hub_model(name):
-        from perception.detectors.hub import HubNetwork
-        from perception.training.devices import best_device
-
-        network = HubNetwork(model).to(best_device())
-        return TransformerDetector(network.run, network.labels, network.size, confidence)
+        return _open_hub_model(model, confidence)
     if name.lower().endswith(MODEL_FILE_SUFFIXES):
         raise InputError(f"{name} is not an ONNX file; export it first (`yolo export format=onnx`)")
     if ":" in name:
         return CustomDetector(name)
     raise unknown_name("detector", name, [*SHIPPED, "marker", *other_names, *FORMS])
+
+
+def _open_hub_model(model: str, confidence: float) -> Detector:
+    # The default has no ONNX file, and what it needs can be said without a connection.
+    if model != DEFAULT_MODEL and (path := onnx_weights(model)):
+        return _open_file(path, confidence)
+    check_torch_extra(model)
+    from perception.detectors.hub import HubNetwork
+    from perception.training.devices import best_device
+
+    network = HubNetwork(model).to(best_device())
+    return TransformerDetector(network.run, network.labels, network.size, confidence)
 
 
 def _open_file(path: Path, confidence: float) -> Detector:
@@ -97,4 +106,4 @@ def _open_file(path: Path, confidence: float) -> Detector:
     session, _ = open_session(path, what, allowed_threads())
     if "input_size" in metadata:
         return open_exported_transformer(path, session, metadata, confidence)
-    return UltralyticsDetector(path, session, metadata, confidence)
+    return open_published(path, session, metadata, confidence)

@@ -1,0 +1,28 @@
+"""The grid of cells that YOLOX and YuNet share, and the boxes that its rows stand for."""
+
+import functools
+
+import numpy as np
+
+from control.arrays import Floats
+from perception.detections import corners
+
+STRIDES_PX = (8, 16, 32)
+# A cell with no object may give any size, and its exponential would overflow.
+LARGEST_LOG_SIZE = 20
+
+
+@functools.lru_cache(maxsize=8)
+def cell_grid(width_px: int, height_px: int) -> Floats:
+    """(cells, 3) of column, row and stride. The finest level comes first, row by row."""
+    levels = []
+    for stride_px in STRIDES_PX:
+        rows, columns = np.indices((height_px // stride_px, width_px // stride_px)).reshape(2, -1)
+        levels.append(np.column_stack([columns, rows, np.full_like(rows, stride_px)]))
+    return np.concatenate(levels).astype(np.float32)
+
+
+def cell_boxes(offsets: Floats, grid: Floats) -> Floats:
+    """Corners, from each centre's offset within its cell and the log of its size, in strides."""
+    sizes = np.exp(np.minimum(offsets[:, 2:], LARGEST_LOG_SIZE))
+    return corners(np.hstack([offsets[:, :2] + grid[:, :2], sizes]) * grid[:, 2:])
