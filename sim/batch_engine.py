@@ -14,6 +14,7 @@ import numpy as np
 
 from control.arrays import Flags, Floats, Ints
 from control.controllers.follower import Follower
+from control.errors import InputError
 from control.geometry import (
     Vector,
     base_to_camera,
@@ -28,6 +29,7 @@ from control.metrics import Trace
 from control.rig_batch import RigBatch, as_records
 from control.threads import over_rows
 from sim.chance import Stream, normal
+from sim.faults.batch import DetectionFaults
 from sim.mounts.gimbals import Gimbals
 from sim.script import Episode, arrival_s, opening_aim_deg, write_script
 from sim.sensing import SENSING, SensingModel, detection_error_px
@@ -66,6 +68,7 @@ class BatchEngine:
         self._sensing = as_records([sensing or SensingModel()], SENSING)
         self._cues = np.zeros((SCRIPT_FRAMES, len(episodes), CUE_PARTS), np.float32)
         self._state = np.zeros(len(episodes), RIG_STATE)
+        self._faults = DetectionFaults(len(episodes))
         self.restart(np.arange(len(episodes)), episodes)
 
     @property
@@ -84,17 +87,20 @@ class BatchEngine:
 
     def restart(self, rows: Ints, episodes: Sequence[Episode]) -> None:
         """Start new episodes in the given rows."""
+        for episode in episodes:
+            if episode.faults:
+                check_playable(episode)
         if any(new.rig is not old for new, old in zip(episodes, self.rigs.rigs[rows], strict=True)):
             self.rigs.assign(rows, [episode.rig for episode in episodes])
         self._period_s = 1 / self.rigs.cameras["fps"]
         for row, episode in zip(rows.tolist(), episodes, strict=True):
             self.episodes[row] = episode
-        which = np.zeros(len(self.episodes), bool)
-        which[rows] = True
-        self.gimbals.reset(which)
+        faults = [episode.faults for episode in episodes]
+        self.gimbals.reset(rows, faults)
+        self._faults.begin(rows, faults)
         fresh = np.zeros(len(rows), RIG_STATE)
         fresh["seed"] = [episode.seed for episode in episodes]
-        fresh["background"] = [episode.background for episode in episodes]
+        fresh["background"] = [each.background and not each.has_bare_walls for each in episodes]
         fresh["aim_slack"] = [episode.motion.aim_slack for episode in episodes]
         fresh["lost"] = True
         self._state[rows] = fresh
@@ -119,6 +125,7 @@ class BatchEngine:
             *(self.rigs.cameras, self._sensing, self._state, self._cues, stepping),
             *(self.gimbals.angles_deg, times_s, pairs),
         )
+        self._faults.spoil(pairs, self.time_s, self.rigs.size_px, stepping)
         return Observations(times_s[0], times_s[1], pairs[0], pairs[1], pairs[2])
 
     def send(self, pulses_us: Floats) -> None:
@@ -150,6 +157,15 @@ class BatchEngine:
             self.event_s[cast] = script.event_s[same]
             length_m, width_m, height_m = target.size_m
             self._state["target_m"][cast] = max(length_m, width_m), height_m
+
+
+def check_playable(episode: Episode) -> None:
+    """Refuse an episode of which the batch engine would leave something out unsaid."""
+    if what := episode.beyond_batch:
+        raise InputError(
+            f"the batch engine has no images, so it cannot play {what}; use the twin (--engine"
+            ' twin, or detector="oracle" for an environment)'
+        )
 
 
 def play(

@@ -20,6 +20,8 @@ from sim.world.targets import TARGETS
 ORACLE = "oracle"
 LEAST_SHOWN_FRACTION = 0.4
 POINTED_IOU = 0.3
+BODY_CENTRE = "centre"
+"""The rendered twin's aim, since its error is the angle to the body's centre."""
 
 
 class OracleDetector:
@@ -38,7 +40,7 @@ class OracleDetector:
             box_px, seed = truth.boxes_px[index], episode.seed_of(index)
             size_px = (box_px[2:] - box_px[:2]).max()
             error_px = detection_error_px(
-                self._model, seed, truth.frame, size_px, truth.smears_px[index]
+                self._model, seed, truth.pictured_frame, size_px, truth.smears_px[index]
             )
             boxes_px[index] = box_px + np.tile(error_px, 2)
         everything = Detections(boxes_px, np.ones(len(boxes_px)), self._labels)
@@ -86,14 +88,14 @@ class TwinDetector:
         detector, labels = self.on(twin), self.labels(twin)
         if twin.episode.staging.others:
             return _PointedEye(detector, twin, labels)
-        return Eye(detector, twin.episode.rig, labels)
+        return Eye(detector, twin.episode.rig, labels, aim=BODY_CENTRE)
 
 
 class _PointedEye(Eye):
     """Among several targets the subject is pointed out once, as a user's click would."""
 
     def __init__(self, detector: Detector, twin: Twin, labels: Sequence[str]) -> None:
-        super().__init__(detector, twin.episode.rig, labels)
+        super().__init__(detector, twin.episode.rig, labels, aim=BODY_CENTRE)
         self._twin, self._to_be_pointed = twin, True
 
     def look(self, frame: Frame, last_command: Command | None) -> Sighting:

@@ -12,6 +12,7 @@ from control.arrays import Flags, Floats, Ints
 from control.geometry import Vector, bearing_deg
 from control.rig import Rig
 from sim.chance import Stream, normal, uniform
+from sim.faults import BareWalls, Faults
 from sim.world.motions import Draws, Motion
 from sim.world.occluders import Occluder
 from sim.world.targets import TARGETS, Target
@@ -51,6 +52,18 @@ class Episode:
     background: bool = True
     """Without one, as under a blank sky, the camera's turn cannot be read from the image."""
     staging: Staging = Staging()
+    faults: Faults = ()
+
+    @property
+    def has_bare_walls(self) -> bool:
+        """Whether a fault takes the scene's place."""
+        return any(isinstance(fault, BareWalls) for fault in self.faults)
+
+    @property
+    def beyond_batch(self) -> str | None:
+        """What it has that only the twin can play, if anything."""
+        kinds = dict.fromkeys(fault.kind for fault in self.faults if fault.needs_twin)
+        return f"this {' or '.join(kinds)} fault" if kinds else None
 
     @property
     def target(self) -> Target:

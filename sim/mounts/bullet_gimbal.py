@@ -1,18 +1,19 @@
 """One gimbal as a URDF in PyBullet, driven by the servo law's torque at 1 kHz."""
 
+from collections.abc import Sequence
 from importlib import resources
-from typing import Any, Literal
+from typing import Any
 
 import numba
 import numpy as np
 
-from control.arrays import Floats, Ints
-from control.messages import Command
+from control.arrays import Ints
 from control.mounts.servo import dragged_camera_rad, gravity_torque_nm, joint_torque_nm
-from control.rig import PHYSICS_STEP_S, Rig
+from control.rig import PHYSICS_STEP_S
 from control.rig_batch import RigBatch
 from sim.bullet import BulletClient
-from sim.mounts.gimbals import Gimbals, latch
+from sim.faults import Faults
+from sim.mounts.gimbals import Gimbal, Gimbals, latch
 
 JOINTS = PAN, TILT = (0, 1)
 GRAVITY_M_S2 = 9.81
@@ -24,8 +25,9 @@ NEGLIGIBLE = 1e-9
 class _BulletGimbals(Gimbals):
     """A batch of one, which PyBullet integrates. Gravity is PyBullet's own."""
 
-    def __init__(self, rig: Rig) -> None:
-        super().__init__(RigBatch([rig]))
+    def __init__(self, rigs: RigBatch, faults: Sequence[Faults] = ()) -> None:
+        super().__init__(rigs, faults)
+        (rig,) = rigs.rigs
         self.client = client = BulletClient()
         with resources.as_file(resources.files("sim.mounts") / "gimbal.urdf") as path:
             self._body = body = client.loadURDF(str(path), useFixedBase=True)
@@ -47,7 +49,7 @@ class _BulletGimbals(Gimbals):
             client.resetJointState(body, joint, self._servos["shaft_rad"][0, joint])
 
     def _run(self, until_steps: Ints) -> None:
-        client, body, axes, servos = self.client, self._body, self.rigs.axes[0], self._servos[0]
+        client, body, axes, servos = self.client, self._body, self._axes[0], self._servos[0]
         while self._steps[0] < until_steps[0]:
             count = latch(axes, servos, self._queue_us[:, 0], self._steps[0], until_steps[0])
             for _ in range(count):
@@ -61,22 +63,11 @@ class _BulletGimbals(Gimbals):
             self._steps += count
 
 
-class BulletGimbal:
+class BulletGimbal(Gimbal):
     """The twin's mount."""
 
-    takes: Literal["positions"] = "positions"
-
-    def __init__(self, rig: Rig) -> None:
-        self._gimbals = _BulletGimbals(rig)
-
-    def send(self, command: Command, time_s: float) -> None:
-        """Queue the command's pulses for the given host time."""
-        self._gimbals.send(np.array([[command.pan_us, command.tilt_us]], float), np.array([time_s]))
-
-    def advance(self, until_s: float) -> tuple[Floats, Floats]:
-        """Run up to a time, and return the camera's angles and rates there, in degrees."""
-        self._gimbals.advance(np.array([until_s]))
-        return self._gimbals.angles_deg[0].copy(), self._gimbals.rates_deg_s[0].copy()
+    _batch = _BulletGimbals
+    _gimbals: _BulletGimbals
 
     def close(self) -> None:
         """Free the PyBullet client."""

@@ -4,17 +4,21 @@ A simulated mount runs at the time of the exposure, which is behind the host's c
 camera's latency. A command therefore waits in a queue until the mount's time reaches it.
 """
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numba
 import numpy as np
 
-from control.arrays import Flags, Floats, Ints, Records
+from control.arrays import Floats, Ints, Records
+from control.messages import Command
 from control.mounts.servo import integrate, servos_at, set_pulse
 from control.mounts.wiring import PULSE_PERIOD_S
-from control.rig import PHYSICS_STEP_S
+from control.rig import PHYSICS_STEP_S, Rig
 from control.rig_batch import RigBatch
 from control.threads import over_rows
+from sim.faults import Faults
+from sim.faults.mount import MountFaults
 
 STEPS_PER_PULSE = round(PULSE_PERIOD_S / PHYSICS_STEP_S)
 # Room for the longest latency, whole-frame pass and jitter that a rig file allows.
@@ -25,23 +29,26 @@ RIGS_TOGETHER = 32
 class Gimbals:
     """Each rig has its own clock. Arrays have a row for each rig."""
 
-    def __init__(self, rigs: RigBatch) -> None:
-        self.rigs = rigs
-        self._servos = servos_at(rigs, rigs.home_us)
+    def __init__(self, rigs: RigBatch, faults: Sequence[Faults] = ()) -> None:
+        """`faults` has those of each rig, or is empty."""
+        self.rigs, self._faults = rigs, MountFaults(rigs)
+        self._axes, self.gauge = self._faults.axes, self._faults.gauge
+        resting_us = self._faults.begin(np.arange(len(rigs)), faults)
+        self._servos = servos_at(rigs, resting_us)
         self._queue_us = np.zeros((QUEUED_PULSES, len(rigs), 2), np.float32)
         self._steps = np.zeros(len(rigs), np.int64)
-        self.angles_deg = rigs.to_degrees(rigs.home_us)
+        self.angles_deg = rigs.to_degrees(resting_us)
         """Of the camera, at the time last advanced to."""
         self.rates_deg_s = np.zeros((len(rigs), 2))
 
-    def reset(self, which: Flags) -> None:
-        """Put the flagged gimbals at home and their clocks at 0."""
-        self._servos[which] = servos_at(self.rigs, self.rigs.home_us)[which]
-        self._queue_us[:, which] = self._steps[which] = 0
+    def reset(self, rows: Ints, faults: Sequence[Faults] = ()) -> None:
+        """Put these gimbals at home and their clocks at 0, each with new faults."""
+        self._servos[rows] = servos_at(self.rigs, self._faults.begin(rows, faults))[rows]
+        self._queue_us[:, rows] = self._steps[rows] = 0
 
     def send(self, pulses_us: Floats, time_s: Floats) -> None:
         """Have the pulses latched at the first pulse period that starts after the given time."""
-        _enqueue(self._queue_us, self._steps, pulses_us, time_s)
+        _enqueue(self._queue_us, self._steps, self._faults.received_us(pulses_us, time_s), time_s)
 
     def advance(self, until_s: Floats) -> None:
         """Run each gimbal up to its time."""
@@ -49,8 +56,31 @@ class Gimbals:
         _read_out(self._servos, self._steps, until_s, self.angles_deg, self.rates_deg_s)
 
     def _run(self, until_steps: Ints) -> None:
-        arrays = self.rigs.axes, self._servos, self._queue_us, self._steps, until_steps
+        arrays = self._axes, self._servos, self._queue_us, self._steps, until_steps
         over_rows(_run_compiled, len(self.rigs), *arrays)
+
+
+class Gimbal:
+    """A batch of one as a twin's mount. It is many times quicker than PyBullet's."""
+
+    takes: Literal["positions"] = "positions"
+    _batch = Gimbals
+
+    def __init__(self, rig: Rig, faults: Faults = ()) -> None:
+        self._gimbals = self._batch(RigBatch([rig]), [faults])
+        self.gauge = self._gimbals.gauge
+
+    def send(self, command: Command, time_s: float) -> None:
+        """Queue the command's pulses for the given host time."""
+        self._gimbals.send(np.array([[command.pan_us, command.tilt_us]], float), np.array([time_s]))
+
+    def advance(self, until_s: float) -> tuple[Floats, Floats]:
+        """Run up to a time, and return the camera's angles and rates there, in degrees."""
+        self._gimbals.advance(np.array([until_s]))
+        return self._gimbals.angles_deg[0].copy(), self._gimbals.rates_deg_s[0].copy()
+
+    def close(self) -> None:
+        """It holds nothing."""
 
 
 @numba.njit(cache=True)

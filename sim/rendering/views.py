@@ -1,13 +1,16 @@
 """What goes into a renderer and what comes out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from control.arrays import Floats, Image
+from control.geometry import rotation_matrix
 
 NEAR_M, FAR_M = 0.1, 400.0
+POSE_STEP_S = 0.002
 
 
 class Window(NamedTuple):
@@ -52,3 +55,24 @@ class View:
     """How much of each body's outline is not hidden behind something."""
     smears_px: Floats
     """How far each body moved in the image during the exposure."""
+
+
+class Take(NamedTuple):
+    """Where everything is at an exposure, and the way to its picture."""
+
+    camera: Pose
+    poses: list[Pose]
+    render: Callable[[], View]
+
+
+def camera_pose(
+    position_m: Floats, base_deg: Floats, angles_deg: Floats, rates_deg_s: Floats
+) -> Pose:
+    """The camera on its mount. `base_deg` has the base's yaw and pitch now, and a step later."""
+    now, soon = (
+        rotation_matrix(*base_deg[step])
+        @ rotation_matrix(*(angles_deg + rates_deg_s * step * POSE_STEP_S))
+        for step in (0, 1)
+    )
+    spin = now.T @ soon / POSE_STEP_S
+    return Pose(position_m, now, turn_rad_s=(spin - spin.T)[(2, 0, 1), (1, 2, 0)] / 2)

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from control.errors import look_up
 from control.limits import LONGEST_EPISODE_S, MOST_OCCLUDERS, MOST_TARGETS
 from control.settings import Settings
+from sim.faults import Fault
 from sim.world.light import LIGHTS
 from sim.world.motions import MOTIONS
 from sim.world.occluders import PLANKS
@@ -17,6 +18,7 @@ from sim.world.targets import TARGETS
 
 SCENARIO_FORMAT_VERSION = 1
 FARTHEST_M, LARGEST_M = 350.0, 50.0
+MOST_FAULTS = 1000
 PATH_KEYS = ("motion", "waypoints", "path")
 
 
@@ -125,11 +127,15 @@ class ScenarioKeys(Settings):
     tilt: Section = Field(default_factory=dict)
     target: tuple[Section, ...] = ()
     occluder: tuple[Section, ...] = ()
+    fault: tuple[Section, ...] = Field(default=(), max_length=MOST_FAULTS)
 
-    @field_validator("target", "occluder", mode="before")
+    @field_validator("target", "occluder", "fault", mode="before")
     @classmethod
     def _one_is_a_list(cls, given: Any) -> Any:
-        return [given] if isinstance(given, dict) else given
+        listed = [given] if isinstance(given, dict | Fault) else given
+        if not isinstance(listed, list | tuple):
+            return given
+        return [each.model_dump() if isinstance(each, Fault) else each for each in listed]
 
     @model_validator(mode="after")
     def _has_a_fit_cast(self) -> Self:

@@ -13,6 +13,8 @@ from control.arrays import Floats
 from control.errors import InputError
 from control.limits import LONGEST_EPISODE_S
 from control.rig import Rig, load_rig, read_toml, rig_table
+from sim.faults import Faults
+from sim.faults.kinds import parse_fault
 from sim.scenario.keys import LARGEST_M, OccluderKeys, ScenarioKeys, TargetKeys
 from sim.scenario.mesh_file import read_shape
 from sim.scenario.routes import read_route, route_through
@@ -39,11 +41,13 @@ class Scenario:
     """Its keys with their defaults filled in, and the rig's sections as they were written."""
     files: tuple[FilePath, ...]
     """The paths, meshes and panorama that it was made from."""
+    faults: Faults = ()
 
     def episode(self, seed: int = 0, rig: Rig | None = None) -> Episode:
         """The seed draws the noise, and the paths that come from presets."""
         background = self.staging.place != "blank"
-        return Episode(self.motion, seed, rig or self.rig, None, background, self.staging)
+        rig = rig or self.rig
+        return Episode(self.motion, seed, rig, None, background, self.staging, self.faults)
 
     @property
     def rig_sections(self) -> dict[str, Any]:
@@ -63,7 +67,7 @@ def load_scenario(source: Scenario | FilePath | str) -> Scenario:
 
 
 def make_scenario(name: str = "scenario", **keys: Any) -> Scenario:
-    """A scenario from a file's keys. `target` and `occluder` are lists of dicts."""
+    """A scenario from a file's keys. `target`, `occluder` and `fault` are lists of dicts."""
     if isinstance(keys.get("rig"), Rig):
         keys = _laid_over(rig_table(keys.pop("rig")), keys)
     return _build(keys, name, FilePath(), name)
@@ -71,7 +75,7 @@ def make_scenario(name: str = "scenario", **keys: Any) -> Scenario:
 
 def _build(given: Mapping[str, Any], name: str, folder: FilePath, source: str) -> Scenario:
     keys = ScenarioKeys.parse(given, source)
-    table = keys.model_dump(mode="json", exclude={"target", "occluder", "rig"})
+    table = keys.model_dump(mode="json", exclude={"target", "occluder", "fault", "rig"})
     with _blaming(source):
         if keys.rig:
             load_rig(folder / keys.rig)
@@ -87,6 +91,12 @@ def _build(given: Mapping[str, Any], name: str, folder: FilePath, source: str) -
         OccluderKeys.parse(section, f"{source}, occluder {number}")
         for number, section in enumerate(keys.occluder, start=1)
     ]
+    faults = tuple(
+        parse_fault(section, f"{source}, fault {number}")
+        for number, section in enumerate(keys.fault, start=1)
+    )
+    if faults:
+        table["fault"] = [each.model_dump(mode="json", exclude_none=True) for each in faults]
     if sum(target.subject for target in targets) > 1:
         raise InputError(f"{source}: only one target can have subject = true")
     actors: list[Actor] = []
@@ -113,7 +123,7 @@ def _build(given: Mapping[str, Any], name: str, folder: FilePath, source: str) -
     subject, *others = actors
     boxes = tuple(map(_occluder, occluders))
     staging = Staging(subject.target, tuple(others), boxes, place, keys.light, keys.props)
-    return Scenario(name, seconds, rig, subject.motion, staging, table, tuple(files))
+    return Scenario(name, seconds, rig, subject.motion, staging, table, tuple(files), faults)
 
 
 @contextmanager

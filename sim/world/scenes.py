@@ -111,6 +111,7 @@ def _park(rng: np.random.Generator) -> tuple[list[Part], list[Part]]:
 
 PLACES = {"indoor": _warehouse, "outdoor": _park}
 BLANK, BLANK_COLOUR = "blank", (150, 185, 230)
+WALL_COLOUR = (205, 200, 188)
 
 
 def usual_place(target: Target) -> str:
@@ -134,6 +135,14 @@ def make_scene(place: str | Path, seed: int, light: Light = LIGHTS["day"]) -> Sc
 def shared_scene(place: str | Path, light: str = "day") -> Scene:
     """One scene of a place for many episodes, so that its still world is drawn only once."""
     return make_scene(place, 0, LIGHTS[light])
+
+
+@functools.cache
+def bare_walls(light: Light) -> Scene:
+    """Plain paint all round, whose shade changes too gently to show a turn."""
+    shades = 1 + 0.04 * np.sin(np.linspace(0, 4 * np.pi, 64, endpoint=False))
+    backdrop = np.tile(shades[:, None] * WALL_COLOUR, (32, 1, 1))
+    return Scene((), (), backdrop.astype(np.uint8), light, 0)
 
 
 @functools.lru_cache(maxsize=3)
