@@ -135,7 +135,7 @@ def observation_of(frame: Frame, sighting: Sighting, time_s: float) -> Observati
     """What the controller is told of a frame."""
     subject, turn_deg = sighting.subject, sighting.camera_turn_deg
     if subject is None:
-        return Observation(time_s, None, turn_deg, frame.arrival_s)
+        return Observation(time_s, None, turn_deg, frame.arrival_s, confirming=sighting.confirming)
     return Observation(
         time_s,
         subject.aim_px,

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -10,6 +10,19 @@ from control.arrays import Flags, Floats
 
 Pair: TypeAlias = tuple[float, float]
 MISSING = (math.nan, math.nan)
+
+
+class Leash(NamedTuple):
+    """What a guard tells the controller. Each pair is a pan pulse and a tilt pulse."""
+
+    sent_us: Pair
+    """What the mount was last told, which may not be what the controller last asked for."""
+    lowest_us: Pair
+    highest_us: Pair
+    """This step's command will be held between these."""
+    search_lowest_us: Pair
+    search_highest_us: Pair
+    """The range that the mount may be able to reach, given time."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +40,9 @@ class Observation:
     size_px: Pair | None = None
     confidence: float | None = None
     identity: int | None = None
+    confirming: bool = False
+    """Whether something that may become the subject is in view, but is not yet confirmed."""
+    leash: Leash | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +58,8 @@ class Command:
     gain: float | None = None
     """The paper's K."""
     searching: bool = False
+    parked: bool = False
+    """Whether the search has given up, and waits at home for a subject."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +117,7 @@ class Commands:
     expected_px: Floats | None = None
     gain: Floats | None = None
     searching: Flags | None = None
+    parked: Flags | None = None
 
     def row(self, rig: int) -> Command:
         """One rig's command."""
@@ -110,6 +129,7 @@ class Commands:
             _pair(self.expected_px, rig),
             None if self.gain is None else float(self.gain[rig]),
             self.searching is not None and bool(self.searching[rig]),
+            self.parked is not None and bool(self.parked[rig]),
         )
 
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import tomli_w
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ModelWrapValidatorHandler, field_validator, model_validator
 
 from control.errors import InputError, look_up
 from control.files.text_file import read_text
@@ -85,6 +85,8 @@ class Axis(Settings):
     pulse_max_us: int = Field(ge=100, le=5000)
     min_deg: float
     max_deg: float
+    home_deg: float = 0.0
+    """Where the mount starts and parks. If the limits leave out 0, the default is the nearer."""
     speed_deg_s: float = Field(ge=5, le=3000)
     """Top speed without load."""
     stall_torque_nm: float = Field(ge=1e-6, le=1000)
@@ -127,24 +129,45 @@ class Axis(Settings):
         )
 
     @property
+    def home_us(self) -> int:
+        """The whole pulse of the home angle, within the limits."""
+        lowest, highest = self.limits_us
+        return min(max(round(self.centre_us + self.home_deg * self.us_per_deg), lowest), highest)
+
+    @property
+    def stated_limits(self) -> tuple[bool, bool]:
+        """Whether the user gave `min_deg` and `max_deg`, which are otherwise only guesses."""
+        return "min_deg" in self.model_fields_set, "max_deg" in self.model_fields_set
+
+    def with_guessed_limits(self, min_deg: float, max_deg: float) -> Self:
+        """A copy with other defaults for the limits that the user did not give."""
+        guesses = {"min_deg": min_deg, "max_deg": max_deg}
+        unstated = guesses.keys() - self.model_fields_set
+        copy = self.model_copy(update={key: guesses[key] for key in unstated})
+        copy.model_fields_set.difference_update(unstated)
+        return copy
+
+    @property
     def least_inertia_kg_m2(self) -> float:
         """For this torque, speed and these gains."""
         damping = self.stall_torque_nm / math.radians(self.speed_deg_s)
         damping += self.damping_nm_s_rad + self.kd_nm_s_rad
         return float(least_inertia_kg_m2(damping, self.kp_nm_rad + self.stiffness_nm_rad))
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _fill_from_preset(cls, given: Any) -> Any:
+    def _fill_from_preset(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
         if not isinstance(given, dict):
-            return given
+            return validate(given)
         servo = str(given.get("servo", DEFAULT_SERVO)).lower()
         values = look_up("servo", servo, SERVO_PRESETS) | given | {"servo": servo}
         try:
             reach_deg = min(cls.reach_deg, float(values["travel_deg"]) / 2)
         except (TypeError, ValueError):
-            return values  # The field's own check names the fault.
-        return {"min_deg": -reach_deg, "max_deg": reach_deg} | values
+            return validate(values)  # The field's own check names the fault.
+        axis = validate({"min_deg": -reach_deg, "max_deg": reach_deg} | values)
+        axis.model_fields_set.intersection_update(given)
+        return axis
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
@@ -157,6 +180,11 @@ class Axis(Settings):
             raise ValueError(
                 f"min_deg = {self.min_deg} and max_deg = {self.max_deg} must be in that order and"
                 f" within ±{self.travel_deg / 2}, half of travel_deg"
+            )
+        if self.home_deg and not self.min_deg <= self.home_deg <= self.max_deg:
+            raise ValueError(
+                f"home_deg = {self.home_deg} is not from min_deg = {self.min_deg} to max_deg ="
+                f" {self.max_deg}"
             )
         least_inertia = self.least_inertia_kg_m2
         if self.inertia_kg_m2 < least_inertia:

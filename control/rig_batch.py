@@ -14,7 +14,7 @@ CAMERA = np.dtype([(name, float) for name in (*Camera.model_fields, "focal_px", 
 
 def _axis_values(axis: Axis) -> dict[str, float]:
     lowest_us, highest_us = axis.limits_us
-    return axis.model_dump(exclude={"servo"}) | {
+    return axis.model_dump(exclude={"servo", "home_deg"}) | {
         "gravity_nm": getattr(axis, "gravity_nm", 0.0),
         "us_per_deg": axis.us_per_deg,
         "centre_us": axis.centre_us,
@@ -59,7 +59,8 @@ class RigBatch:
         self.centre_us: Floats = self.axes["centre_us"].copy()
         self.lowest_us: Floats = self.axes["lowest_us"].copy()
         self.highest_us: Floats = self.axes["highest_us"].copy()
-        self.home_us = self.limited(np.rint(self.centre_us))
+        homes_us = np.array([(rig.pan.home_us, rig.tilt.home_us) for rig in distinct], float)
+        self.home_us: Floats = homes_us[rows]
 
     def __len__(self) -> int:
         return len(self.rigs)
