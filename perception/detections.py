@@ -37,6 +37,14 @@ class Detections:
         labels = list(itertools.compress(self.labels, wanted))
         return Detections(self.boxes_px[wanted], self.confidences[wanted], labels)
 
+    def plus(self, other: "Detections") -> "Detections":
+        """These objects, and then the other's."""
+        return Detections(
+            np.concatenate([self.boxes_px, other.boxes_px]),
+            np.concatenate([self.confidences, other.confidences]),
+            [*self.labels, *other.labels],
+        )
+
     def overlaps(self, other: "Detections") -> Floats:
         """(own, other's) IoU, which is 0 between objects of different labels."""
         alike = np.array(self.labels, str)[:, None] == np.array(other.labels, str)

@@ -25,15 +25,24 @@ NARROW = Aperture(64, 28)
 """Enough for a subject that is alone, at under half the pixels."""
 DISTANT = Aperture(64, 16)
 """A subject that is smeared beyond recognition at the usual scale often still shows at this."""
+PORTRAIT, WIDER_PORTRAIT = Aperture(160, 104), Aperture(224, 104)
+"""A person or a pet has limbs and poses, and needs this many pixels for a steady box."""
 
 
-def usual_aperture(detector: WindowDetector, widening: int = 1) -> Aperture:
-    """`widening` multiplies the side at the same scale, for when the subject's place is less sure.
+def usual_aperture(detector: WindowDetector, label: str = "", wider: bool = False) -> Aperture:
+    """The window for a subject of that label. A `wider` one shows more at the same scale.
 
     A detector with a coarse grid may ask for a larger window by its `window_px`.
     """
+    if is_close(detector, label):
+        return WIDER_PORTRAIT if wider else PORTRAIT
     side_px = getattr(detector, "window_px", WINDOW_PX)
-    return Aperture(widening * side_px, side_px / SUBJECTS_ACROSS_WINDOW)
+    return Aperture((1 + wider) * side_px, side_px / SUBJECTS_ACROSS_WINDOW)
+
+
+def is_close(detector: WindowDetector, label: str) -> bool:
+    """Whether the detector says, by its `close_labels`, that it knows the label from close by."""
+    return label in getattr(detector, "close_labels", ())
 
 
 def reads_narrow(detector: WindowDetector) -> bool:
@@ -47,10 +56,11 @@ def look_through_window(
     centre_px: Floats,
     subject_px: float,
     speed: float,
-    widening: int = 1,
+    label: str = "",
+    wider: bool = False,
 ) -> Detections:
     """The whole objects that `glimpse` finds through the usual aperture."""
-    aperture = usual_aperture(detector, widening)
+    aperture = usual_aperture(detector, label, wider)
     found, cut = glimpse(detector, image, centre_px, subject_px, speed, aperture)
     return found.only(~cut)
 

@@ -18,6 +18,8 @@ class Card(Settings):
     labels: tuple[str, ...] = Field(min_length=1)
     twin_labels: tuple[str, ...] = ()
     """Those of the labels that were learned only from the twin."""
+    close_labels: tuple[str, ...] = ()
+    """Those that were learned from photos which they fill, and so are best read scaled down."""
     network: Network = "ca-yolo"
     architecture: Architecture = Architecture()
     image_px: int | None = None

@@ -7,6 +7,7 @@ import numpy as np
 from control.arrays import Image
 from control.errors import InputError
 from perception.detections import Detections, Detector, WindowDetector
+from perception.detectors.trained import FoveatedDetector
 from perception.fovea import reads_narrow, usual_aperture
 
 
@@ -19,6 +20,12 @@ class Filtered:
     def detect(self, image: Image) -> Detections:
         """The wanted objects in an RGB image."""
         return self._wanted(self._detector.detect(image))
+
+    def including(self, label: str) -> Detector:
+        """The same detector, reporting that label too if it knows it."""
+        known = getattr(self._detector, "labels", ())
+        more = [each for each in known if each.casefold() == label and each not in self.labels]
+        return _only(self._detector, [*self.labels, *more])
 
     def _wanted(self, found: Detections) -> Detections:
         return found.only(np.array([label in self.labels for label in found.labels], bool))
@@ -39,6 +46,11 @@ class FilteredWindows(Filtered):
         """As the detector within says."""
         return reads_narrow(self._detector)
 
+    @property
+    def close_labels(self) -> Sequence[str]:
+        """As the detector within says."""
+        return getattr(self._detector, "close_labels", ())
+
     def detect_window(self, window: Image, speed: float) -> Detections:
         """The wanted objects in a window."""
         return self._wanted(self._detector.detect_window(window, speed))
@@ -49,7 +61,12 @@ def filtered(detector: Detector, name: str, classes: Sequence[str]) -> Detector:
     if not classes:
         return detector
     # A user's class need not list its labels.
-    labels = matching_labels(classes, getattr(detector, "labels", classes), name)
+    return _only(detector, matching_labels(classes, getattr(detector, "labels", classes), name))
+
+
+def _only(detector: Detector, labels: Sequence[str]) -> Detector:
+    if isinstance(detector, FoveatedDetector):
+        detector = detector.looking_for(labels)
     return (FilteredWindows if isinstance(detector, WindowDetector) else Filtered)(detector, labels)
 
 

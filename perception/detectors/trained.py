@@ -1,7 +1,9 @@
 """Runs the networks that `pantilt train` makes, the shipped ones among them."""
 
-from collections.abc import Callable, Iterator, Sequence
+import copy
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
@@ -72,6 +74,18 @@ class FoveatedDetector(TrainedDetector):
     """
 
     speed_weights = False
+    _wanted: Collection[str] | None = None
+
+    @property
+    def close_labels(self) -> Sequence[str]:
+        """The labels that it learned from photos which they fill."""
+        return self.card.close_labels
+
+    def looking_for(self, labels: Collection[str]) -> Self:
+        """The same detector, sparing itself the work that only the other labels need."""
+        narrowed = copy.copy(self)
+        narrowed._wanted = labels
+        return narrowed
 
     @property
     def reads_narrow(self) -> bool:
@@ -92,6 +106,8 @@ class FoveatedDetector(TrainedDetector):
         least = min(self._confidence, DOUBTFUL_CONFIDENCES[0])
         levels = zip(*self._pyramid(image, least), strict=True)
         found = self._merged(Candidates(*map(np.concatenate, levels)), image)
+        if self._wanted is not None:
+            found = found.only(np.isin(found.labels, list(self._wanted)))
         found = self._looked_at_again(found, image)
         classes = np.array([self.labels.index(label) for label in found.labels], int)
         # A second look can move a box onto another.
@@ -124,7 +140,9 @@ class FoveatedDetector(TrainedDetector):
         for index in doubtful[:MOST_SECOND_LOOKS]:
             low_px, high_px = np.split(_mirrored(boxes_px[index], image), 2)
             centre_px, side_px = (low_px + high_px) / 2, (high_px - low_px).max()
-            seen = look_through_window(glimpser, image[:, ::-1], centre_px, side_px, 0.0)
+            seen = look_through_window(
+                glimpser, image[:, ::-1], centre_px, side_px, 0.0, found.labels[index]
+            )
             seen_px = _mirrored(seen.boxes_px, image)
             same = box_overlaps(boxes_px[index], seen_px) >= SAME_OBJECT_IOU
             same &= np.array(seen.labels, str) == found.labels[index]

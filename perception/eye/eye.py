@@ -6,23 +6,22 @@ import numpy as np
 
 from control.arrays import Floats, Image
 from control.loop import Frame, Sighting, Subject
-from control.messages import Command
+from control.messages import Command, Pair
 from control.rig import Rig
 from perception.camera_motion import BackgroundTracker, turn_deg
 from perception.detections import Detections, Detector, WindowDetector
+from perception.detectors.filtered import Filtered
+from perception.eye.attention import Attention
+from perception.eye.beside import BesideLoop
 from perception.eye.box_follower import BoxFollower
-from perception.eye.glance import glance
+from perception.eye.framing import FACE, PERSON, Framing, are_faces, faces_of_people
+from perception.eye.glance import glance, joined
 from perception.eye.identity import IdentityKeeper
 from perception.eye.selection import Selection, box_in_frame
-from perception.eye.subject import SubjectChooser
 from perception.eye.vigil import Vigil
 from perception.eye.warm_up import warm_up
 from perception.tracking.appearance import Appearance, load_appearance
 
-# A subject held only weakly may be clutter, so the whole frame gets a say now and then.
-DOUBTFUL_CONFIDENCE = 0.6
-FIRST_PATIENCE_FRAMES, LONGEST_PATIENCE_FRAMES = 15, 120
-SURER_BY = 0.15
 LONGEST_BLINK_S = 0.3
 
 
@@ -31,8 +30,12 @@ class Eye:
     it must.
 
     Args:
-        labels: Only these are followed, or whatever is seen first if none is given.
+        labels: Only these are followed, or the most prominent subject if none is given.
         appearance: The identity network: `plainnet`, `similarity`, an ONNX file or `none`.
+        aim: `head`, `centre`, or `X,Y` as shares of the box from its top left corner.
+        restless_s: A subject that has been still for this long gives way to one that moves.
+        beside: Whether a detector that is slower than the camera runs on its own thread. That is
+            for real cameras, since a twin's clock waits for the detector. Call `close` at the end.
     """
 
     def __init__(
@@ -43,23 +46,31 @@ class Eye:
         appearance: str | Appearance | None = "plainnet",
         aim: str = "head",
         restless_s: float | None = None,
+        beside: bool = False,
     ) -> None:
         warm_up()
-        self._detector, self._rig, self._labels = detector, rig, labels
+        wanted = [
+            label.casefold() for label in labels or getattr(detector, "labels", [PERSON, FACE])
+        ]
+        self._follows_faces, self._only_faces = FACE in wanted, PERSON not in wanted
+        if isinstance(detector, Filtered) and PERSON in wanted:
+            detector = detector.including(FACE)  # A face shows where the head is.
+        self._detector, self._rig = detector, rig
         self._size_px = (rig.camera.width_px, rig.camera.height_px)
         self._windowed = detector if isinstance(detector, WindowDetector) else None
+        self._beside = None
+        if beside and self._windowed is None:
+            self._beside = BesideLoop(detector, 1 / rig.camera.fps)
         self._background = BackgroundTracker()
-        self._chooser = SubjectChooser(labels)
-        self._keeper = IdentityKeeper(self._size_px, load_appearance(appearance))
-        self._vigil = Vigil(self._size_px)
+        keeper = IdentityKeeper(self._size_px, load_appearance(appearance))
+        self._attention = Attention(labels, keeper, restless_s)
+        self._framing, self._vigil = Framing(aim, self._size_px), Vigil(self._size_px)
         self._follower: BoxFollower | None = None
         self._selection: Selection | None = None
         self._wanted_identity: int | None = None
-        self._chosen_by_user = False
         self._frame: Frame | None = None
         self._speed = 0.0
         self._passed_last, self._frames_lost_to_pass = False, 0
-        self._doubtful_frames, self._patience_frames = 0, FIRST_PATIENCE_FRAMES
 
     def select(self, point_px: Sequence[float]) -> None:
         """Follow the detection at this pixel of the last frame. A click on nothing is ignored."""
@@ -72,74 +83,133 @@ class Eye:
     def select_identity(self, identity: int) -> None:
         """Follow the object that is, or will be, given this number. They count from 1 as seen."""
         self._wanted_identity, self._follower = identity, None
-        self._chooser = SubjectChooser(self._labels)
+        self._attention.forget()
+
+    def close(self) -> None:
+        """End the detector's thread, if it has one."""
+        if self._beside is not None:
+            self._beside.close()
 
     def look(self, frame: Frame, last_command: Command | None) -> Sighting:
         """What the frame shows."""
         matches = self._background.track(frame.image)
         homography = matches.homography if matches else None
-        self._chooser.predict(homography, last_command.expected_px if last_command else None)
-        last, whole_frame = self._chooser.last, False
+        fps, before = self._rig.camera.fps, self._frame or frame
+        step_s = max(round((frame.arrival_s - before.arrival_s) * fps), 1) / fps
+        attention, angles_deg = self._attention, self._angles_deg(last_command)
+        attention.predict(homography, self._expected_centre_px(last_command), step_s)
+
+        last, faces, whole_frame = attention.chooser.last, Detections.none(), False
         if self._follower is None or self._selection is not None:
-            found, index, whole_frame = self._detect(frame, homography)
+            found, whole_frame = self._detect(frame.image, homography, step_s)
+            found, faces = self._faces_apart(found)
+            attention.keeper.observe(found, step_s, homography, frame.image)
+            index = self._choose(found, whole_frame, frame.image, before.image, homography, step_s)
+            if index is not None:
+                found = attention.keeper.settle(found, index)
         if self._follower is not None:
-            lost = self._chooser.misses > 0
-            found = self._follower.find(frame.image, self._chooser.expected_px, lost)
+            chooser = attention.chooser
+            found = self._follower.find(frame.image, chooser.expected_px, chooser.misses > 0)
             index = 0 if len(found) else None
-        subject = self._chooser.take(found, index, self._keeper.identity)
+        subject = attention.take(found, index, angles_deg, step_s)
         self._note(subject, last, frame)
         self._background.ignore(found.boxes_px)
 
-        tilt = self._rig.tilt
-        tilt_deg = (
-            (last_command.tilt_us - tilt.centre_us) / tilt.us_per_deg if last_command else 0.0
+        return Sighting(
+            subject and self._framing.aimed(subject, faces, step_s),
+            turn_deg(matches, self._rig.camera, angles_deg[1]) if matches else None,
+            whole_frame and self._windowed is not None,
+            confirming=subject is None and attention.candidate is not None,
         )
-        turn = turn_deg(matches, self._rig.camera, tilt_deg) if matches else None
-        return Sighting(subject, turn, whole_frame and self._windowed is not None)
+
+    def _angles_deg(self, command: Command | None) -> Pair:
+        if command is None:
+            return 0.0, 0.0
+        pan, tilt = self._rig.pan, self._rig.tilt
+        return (
+            (command.pan_us - pan.centre_us) / pan.us_per_deg,
+            (command.tilt_us - tilt.centre_us) / tilt.us_per_deg,
+        )
+
+    def _expected_centre_px(self, command: Command | None) -> Pair | None:
+        """The controller knows only the aim point, so that is what it predicts."""
+        if command is None or command.expected_px is None:
+            return None
+        (x_px, y_px), (right_px, down_px) = command.expected_px, self._framing.offset_px
+        return x_px - right_px, y_px - down_px
 
     def _detect(
-        self, frame: Frame, homography: Floats | None
-    ) -> tuple[Detections, int | None, bool]:
-        """The detections, the subject's among them, and whether it took the whole frame."""
-        fps, before = self._rig.camera.fps, self._frame or frame
-        step_s = max(round((frame.arrival_s - before.arrival_s) * fps), 1) / fps
+        self, image: Image, homography: Floats | None, step_s: float
+    ) -> tuple[Detections, bool]:
+        """The detections, and whether they are of the whole frame."""
+        if self._beside is not None:
+            return self._beside.detect(image, homography), True
         if self._passed_last:
-            self._frames_lost_to_pass = round(min(step_s, LONGEST_BLINK_S) * fps) - 1
-        found = self._glance(frame.image, homography)
-        whole_frame = self._passed_last = found is None
-        if found is None:
-            found = self._detector.detect(frame.image)
-        self._keeper.observe(found, step_s, homography, frame.image)
+            blink_s = min(step_s, LONGEST_BLINK_S)
+            self._frames_lost_to_pass = round(blink_s * self._rig.camera.fps) - 1
+        found = self._through_windows(image, homography)
+        self._passed_last = found is None
+        return (self._detector.detect(image), True) if found is None else (found, False)
 
-        index = self._selected(found, before.image, homography)
-        if index is not None:
-            self._begin(index, [found.labels[index]], by_user=True)
-        elif self._follower is None and self._wanted_identity is None:
-            index = self._newly_chosen(found) if whole_frame else None
-            if index is not None:
-                self._begin(index, self._labels, by_user=False)
-            elif self._chooser.last is not None:
-                index = self._keeper.find(found, self._chooser, frame.image)
-        if index is not None:
-            found = self._keeper.settle(found, index)
-        return found, index, whole_frame
+    def _through_windows(self, image: Image, homography: Floats | None) -> Detections | None:
+        """What windows on the subject and on a candidate show, or None for the whole frame."""
+        if self._windowed is None or self._selection is not None:
+            return None
+        chooser, candidate = self._attention.chooser, self._attention.candidate
+        if candidate is None:
+            return self._glance(self._windowed, image, homography)
+        aside = glance(self._windowed, image, candidate.chooser, (), 0.0) or Detections.none()
+        if chooser.last is None or chooser.misses:
+            return aside
+        found = self._glance(self._windowed, image, homography)
+        return None if found is None else joined(found, aside)
 
-    def _glance(self, image: Image, homography: Floats | None) -> Detections | None:
-        """What windows show, or None if the whole frame is needed."""
-        if self._windowed is None or self._chooser.last is None or self._selection is not None:
-            return None
-        rivals, misses = self._keeper.rivals(), self._chooser.misses
-        if self._vigil.can_wait(homography, misses) and not rivals:
-            return glance(self._windowed, image, self._chooser, (), 0.0) or Detections.none()
-        if self._doubtful_frames >= self._patience_frames:
-            return None
-        if misses < self._frames_lost_to_pass and not rivals:
-            # A blink is likely to be over sooner than a pass would be.
-            found = glance(self._windowed, image, self._chooser, (), self._speed, widen=misses > 0)
+    def _glance(
+        self, detector: WindowDetector, image: Image, homography: Floats | None
+    ) -> Detections | None:
+        """What windows on the subject show, or None if the whole frame is needed."""
+        chooser, rivals = self._attention.chooser, self._attention.keeper.rivals()
+        if self._vigil.can_wait(homography, chooser.misses) and not rivals:
+            found = glance(detector, image, chooser, (), 0.0) if chooser.last else None
             return found or Detections.none()
-        if misses:
+        if chooser.last is None or self._attention.wants_whole_frame:
             return None
-        return glance(self._windowed, image, self._chooser, rivals, self._speed)
+        if chooser.misses < self._frames_lost_to_pass and not rivals:
+            # A blink is likely to be over sooner than a pass would be.
+            found = glance(detector, image, chooser, (), self._speed, widen=chooser.misses > 0)
+            return found or Detections.none()
+        return None if chooser.misses else glance(detector, image, chooser, rivals, self._speed)
+
+    def _faces_apart(self, found: Detections) -> tuple[Detections, Detections]:
+        """What may be followed, and the faces. A person's face is a part, and not a subject."""
+        if not (faces := are_faces(found)).any():
+            return found, Detections.none()
+        last = self._attention.chooser.last
+        if self._follows_faces and (self._only_faces or (last and last.label.casefold() == FACE)):
+            return found, Detections.none()
+        parts = faces_of_people(found) if self._follows_faces else faces
+        return found.only(~parts), found.only(faces)
+
+    def _choose(
+        self,
+        found: Detections,
+        whole_frame: bool,
+        image: Image,
+        drawn_on: Image,
+        homography: Floats | None,
+        step_s: float,
+    ) -> int | None:
+        """The subject's detection: the user's choice if there is one, or else our own."""
+        if (index := self._selected(found, drawn_on, homography)) is not None:
+            self._begin_for_user(index)
+        elif self._follower is None and self._wanted_identity is None:
+            is_new_look = self._beside is None or self._beside.is_new_look
+            index = self._attention.choose(found, whole_frame, is_new_look, image, step_s)
+        if self._beside is not None:
+            candidate = self._attention.candidate
+            focus = candidate.index if index is None and candidate else index
+            self._beside.focus(None if focus is None else found.boxes_px[focus])
+        return index
 
     def _selected(
         self, found: Detections, drawn_on: Image, homography: Floats | None
@@ -147,45 +217,27 @@ class Eye:
         """The detection that the user has chosen. A box that matches none starts the follower."""
         if (selection := self._selection) is None:
             wanted = self._wanted_identity
-            return None if wanted is None else self._keeper.detection_of(wanted)
+            return None if wanted is None else self._attention.keeper.detection_of(wanted)
         drawn_px = selection.corners_px.ravel()
         if homography is not None:
             selection.move(homography)
         index = selection.match(found)
+        if self._beside is not None and not self._beside.has_answered:
+            selection.tries_left += 1
         if index is None and not selection.is_point:
-            self._begin(None, (), by_user=True)
+            self._begin_for_user(None)
             self._follower = BoxFollower(drawn_on, drawn_px)
-            self._chooser.expected_px = selection.corners_px.mean(axis=0)
+            self._attention.chooser.expected_px = selection.corners_px.mean(axis=0)
         elif not selection.tries_left:
             self._selection = None
         return index
 
-    def _newly_chosen(self, found: Detections) -> int | None:
-        """The surest detection, if there is no subject or it does not deserve to stay one."""
-        last = self._chooser.last
-        if last is None or (self._keeper.given_up and not self._chosen_by_user):
-            return SubjectChooser(self._labels).pick(found)
-        if self._doubtful_frames < self._patience_frames:
-            return None
-        self._doubtful_frames = 0
-        self._patience_frames = min(2 * self._patience_frames, LONGEST_PATIENCE_FRAMES)
-        index = SubjectChooser(self._labels or [last.label]).pick(found)
-        if index is None or index == self._keeper.detection_of(self._keeper.identity):
-            return None
-        return index if found.confidences[index] > last.confidence + SURER_BY else None
-
-    def _begin(self, index: int | None, labels: Collection[str], by_user: bool) -> None:
-        self._keeper.begin(index)
-        self._chooser, self._chosen_by_user = SubjectChooser(labels), by_user
+    def _begin_for_user(self, index: int | None) -> None:
+        self._attention.begin(index, by_user=True)
         self._follower = self._selection = self._wanted_identity = None
-        self._doubtful_frames = 0
 
     def _note(self, subject: Subject | None, last: Subject | None, frame: Frame) -> None:
         self._frame = frame
         if subject is not None and last is not None:
             shift_px = np.subtract(subject.centre_px, last.centre_px)
             self._speed = float(np.hypot(*shift_px) / np.hypot(*frame.image.shape[:2]))
-            # Among rivals a weak box means a crossing, and a surer one is no reason to change.
-            settled = self._chosen_by_user or (self._keeper.known and self._keeper.rivals())
-            doubtful = subject.confidence < DOUBTFUL_CONFIDENCE and not settled
-            self._doubtful_frames = self._doubtful_frames + 1 if doubtful else 0

@@ -11,17 +11,17 @@ from perception.eye.subject import SubjectChooser
 from perception.fovea import (
     DISTANT,
     NARROW,
-    SUBJECTS_ACROSS_WINDOW,
     Aperture,
     glimpse,
+    is_close,
     look_through_window,
     reads_narrow,
     usual_aperture,
 )
 from perception.tracking.track import Track
 
-WIDER_WINDOW = 2
-WIDER_REACH_SIZES = WIDER_WINDOW * SUBJECTS_ACROSS_WINDOW / 2 - 0.7
+# A rival whose centre is this far inside the wider window, in sizes of the subject, fits in it.
+INSIDE_SIZES = 0.7
 RIVAL_EVERY_S = 0.15
 SAME_OBJECT_IOU = 0.4
 
@@ -47,7 +47,12 @@ def glance(
         entering = found.only(cut & (found.confidences >= RIVAL_CONFIDENCE))
         return found.only(~cut), label in entering.labels
 
-    if reads_narrow(detector) and not rivals and not chooser.misses:
+    if (
+        reads_narrow(detector)
+        and not is_close(detector, label)
+        and not rivals
+        and not chooser.misses
+    ):
         for aperture in (NARROW, DISTANT):
             found, entering = through(aperture)
             if entering or len(found) > 1:
@@ -60,10 +65,14 @@ def glance(
 
     places_px = centres_and_sizes(np.reshape([rival.box_px for rival in rivals], (-1, 4)))
     apart_px = np.abs(places_px[:, :2] - chooser.expected_px).max(axis=1)
-    close = apart_px < WIDER_REACH_SIZES * subject_px
-    for widening in (WIDER_WINDOW,) if close.any() else (1, WIDER_WINDOW):
-        found, entering = through(usual_aperture(detector, widening))
-        if chooser.pick(found) is not None and (widening > 1 or not entering):
+    side_px, shown_px = usual_aperture(detector, label, wider=True)
+    inside_px = INSIDE_SIZES * (
+        chooser.last.size_px[0] if is_close(detector, label) else subject_px
+    )
+    close = apart_px < side_px / shown_px / 2 * subject_px - inside_px
+    for wider in (True,) if close.any() else (False, True):
+        found, entering = through(usual_aperture(detector, label, wider))
+        if chooser.pick(found) is not None and (wider or not entering):
             break
         if not (widen or entering):
             return None
@@ -76,12 +85,12 @@ def glance(
     if neglect_s.max(initial=0) < RIVAL_EVERY_S:
         return found
     place_px = places_px[neglect_s.argmax()]
-    widening = 1 if neglect_s.max() < 2 * RIVAL_EVERY_S else WIDER_WINDOW
-    aside = look_through_window(detector, image, place_px[:2], place_px[2:].max(), 0.0, widening)
-    overlaps = box_overlaps(aside.boxes_px[:, None], found.boxes_px)
-    aside = aside.only(overlaps.max(axis=1) < SAME_OBJECT_IOU)
-    return Detections(
-        np.concatenate([found.boxes_px, aside.boxes_px]),
-        np.concatenate([found.confidences, aside.confidences]),
-        [*found.labels, *aside.labels],
-    )
+    wider = neglect_s.max() >= 2 * RIVAL_EVERY_S
+    aside = look_through_window(detector, image, place_px[:2], place_px[2:].max(), 0, label, wider)
+    return joined(found, aside)
+
+
+def joined(first: Detections, second: Detections) -> Detections:
+    """What two windows show, with an object that is in both as the first has it."""
+    overlaps = box_overlaps(second.boxes_px[:, None], first.boxes_px)
+    return first.plus(second.only(overlaps.max(axis=1, initial=0) < SAME_OBJECT_IOU))

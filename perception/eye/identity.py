@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from control.arrays import Floats, Image
+from control.arrays import Flags, Floats, Image
 from perception.detections import Detections, box_overlaps
 from perception.eye.subject import SubjectChooser
 from perception.tracking.appearance import Appearance, Gallery
@@ -64,6 +64,11 @@ class IdentityKeeper:
         """Whether the subject has proved to be more than clutter."""
         return self._sure_frames >= KNOWN_AFTER_FRAMES
 
+    @property
+    def unseen_s(self) -> float:
+        """How long the subject has been lost."""
+        return self._unseen_s
+
     def rivals(self) -> list[Track]:
         """The tracks that could be taken for the subject."""
         return [track for track in self._tracker.tracks if track.identity in self._rival_looks]
@@ -80,14 +85,21 @@ class IdentityKeeper:
         track = self._track_named(identity)
         return None if track is None else track.detection
 
-    def begin(self, index: int | None) -> None:
-        """Make a detection the subject. With None, it is something that no detector finds."""
+    def begin(self, index: int | None, confirming_s: float = 0.0) -> None:
+        """Make a detection the subject. With None, it is something that no detector finds.
+
+        Whatever was seen beside it in the time that it took to confirm is another.
+        """
         track = self._track_of(index)
         self.identity = (track and track.identity) or self._tracker.new_identity()
         self._others, self._looks, self._rival_looks = set(), Gallery(), {}
         self._sure_frames, self._unseen_s = 0, 0.0
+        if track is not None:
+            self._note_others(track.box_px, track.label, confirming_s)
 
-    def find(self, found: Detections, chooser: SubjectChooser, image: Image) -> int | None:
+    def find(
+        self, found: Detections, chooser: SubjectChooser, image: Image, allowed: Flags
+    ) -> int | None:
         """The subject's detection: its track's, or else the likeliest that could be it."""
         own, rivals = self._track_named(self.identity), self.rivals()
         # Alone, or after a long loss, the chooser knows better than a straight line does.
@@ -95,9 +107,13 @@ class IdentityKeeper:
             if own.cover is not None and any(own.cover == rival.detection for rival in rivals):
                 return own.cover
             index = own.detection
-            if index is not None and self._could_be(index, found, image, True, chooser.misses):
+            if (
+                index is not None
+                and allowed[index]
+                and self._could_be(index, found, image, True, chooser.misses)
+            ):
                 return index
-        open_to = np.ones(len(found), bool)
+        open_to = allowed.copy()
         while (pick := chooser.pick(found.only(open_to))) is not None:
             index = int(np.flatnonzero(open_to)[pick])
             if self._could_be(index, found, image, chooser.away(found)[index] < 1, chooser.misses):
@@ -129,10 +145,10 @@ class IdentityKeeper:
         self._note_others(found.boxes_px[index], found.labels[index])
         return found
 
-    def _note_others(self, subject_px: Floats, label: str) -> None:
+    def _note_others(self, subject_px: Floats, label: str, within_s: float = 0.0) -> None:
         self._others &= {track.identity for track in self._tracker.tracks}
         for track in self._tracker.tracks:
-            if track.identity in (0, self.identity) or track.detection is None:
+            if track.identity in (0, self.identity) or track.unseen_s > within_s:
                 continue
             if box_overlaps(track.box_px, subject_px) < APART_IOU:
                 self._others.add(track.identity)

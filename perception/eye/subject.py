@@ -8,6 +8,7 @@ import numpy as np
 from control.arrays import Floats
 from control.loop import Subject
 from perception.detections import Detections
+from perception.eye.framing import PETS
 
 ACQUIRE_CONFIDENCE = 0.4
 NEAR_SIZES, NEAR_PX = 2.0, 30.0
@@ -16,10 +17,14 @@ NEAR_SIZES, NEAR_PX = 2.0, 30.0
 FAR_CONFIDENCE_SHARE, SINKING_PER_MISS = 0.85, 0.003
 HIGHEST_BAR = 0.72
 DRIFT_MEMORY_FRAMES = 3
+# A walker is far taller than wide, and moves by its width.
+NEAR_WIDTHS = 3.0
+# Twice the confidence makes a detection as prominent as fifty times the size does.
+PROMINENCE_OF_SIZE = 0.35
 
 
 class SubjectChooser:
-    """Takes the surest detection at first, then the one nearest to where the subject should be."""
+    """Takes the most prominent detection at first, then the one where the subject should be."""
 
     def __init__(self, labels: Collection[str] = ()) -> None:
         """Only the given labels are followed, or the first one seen if none is given."""
@@ -62,15 +67,21 @@ class SubjectChooser:
         """The detection that place and confidence speak for."""
         if not len(found):
             return None
-        labels = self._labels or ([self.last.label] if self.last else found.labels)
+        labels = self._labels or (_kin(self.last.label) if self.last else found.labels)
         confidences = found.confidences * [label in labels for label in found.labels]
-        if self.last is not None:
+        sizes_px = np.sqrt(np.maximum(found.sizes_px.prod(axis=1), 1))
+        if self.last is None:
+            fits = confidences**2 * sizes_px**PROMINENCE_OF_SIZE
+        else:
+            ratios = sizes_px / np.sqrt(max(np.prod(self.last.size_px), 1))
+            fits = confidences * np.minimum(ratios, 1 / ratios)
             # The longer the subject has been lost, the less its expected place says.
             least = min(ACQUIRE_CONFIDENCE * self.misses / DRIFT_MEMORY_FRAMES, self._bar())
-            fits = confidences * (confidences >= least) * np.maximum(1 - self.away(found), 0) ** 2
-            if fits.max() > 0:
-                return int(fits.argmax())
-        return int(confidences.argmax()) if confidences.max() >= self._bar() else None
+            near = fits * (confidences >= least) * np.maximum(1 - self.away(found), 0) ** 2
+            if near.max() > 0:
+                return int(near.argmax())
+        fits = fits * (confidences >= self._bar())
+        return int(fits.argmax()) if fits.max() > 0 else None
 
     def away(self, found: Detections) -> Floats:
         """How far each detection is from the expected place. Under 1 is near."""
@@ -82,4 +93,10 @@ class SubjectChooser:
         return max(usual - SINKING_PER_MISS * self.misses, ACQUIRE_CONFIDENCE)
 
     def _reach_px(self) -> float:
-        return max(NEAR_SIZES * max(self.last.size_px), NEAR_PX) if self.last else 0.0
+        shorter_px, longer_px = sorted(self.last.size_px) if self.last else (0.0, 0.0)
+        return max(min(NEAR_SIZES * longer_px, NEAR_WIDTHS * shorter_px), NEAR_PX)
+
+
+def _kin(label: str) -> Collection[str]:
+    """The labels that a detector may give to one and the same subject."""
+    return PETS if label in PETS else (label,)

@@ -48,7 +48,7 @@ def _window_timings(detector: Detector, view: View) -> Iterator[Timing]:
     look = functools.partial(glimpse, detector, view.image, place_px[:2], place_px[2:].max(), 0.0)
     contestants = {
         f"ca-yolo, window of {aperture.side_px} px": calling(functools.partial(look, aperture), 30)
-        for aperture in (NARROW, usual_aperture(detector), usual_aperture(detector, 2))
+        for aperture in (NARROW, usual_aperture(detector), usual_aperture(detector, wider=True))
     }
     yield from (Timing(*row) for row in in_turn(contestants).items())
 

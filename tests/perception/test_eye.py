@@ -41,6 +41,9 @@ class Told:
         self._found = found
         return self._eye.look(Frame(blob(0, 0, 0, 0), 0), None).subject
 
+    def confirm(self, found):
+        assert [self.choose(found) for _ in range(3)][-1]
+
 
 def blob(x1, y1, x2, y2):
     image = np.zeros((480, 640, 3), np.uint8)
@@ -82,22 +85,15 @@ def test_a_box_cut_by_the_window_is_dropped():
 
 def test_the_whole_frame_is_read_only_to_find_the_subject():
     eye = Eye(Bright(), Rig())
-    lefts = [100, 110, 120, 170, 500, 505]
+    lefts = [80, 90, 100, 110, 120, 170, 500, 505]
     sightings = [eye.look(Frame(blob(x, 200, x + 30, 220), 0), None) for x in lefts]
-    assert [sighting.whole_frame for sighting in sightings] == [
-        True,
-        False,
-        False,
-        False,
-        True,
-        False,
-    ]
-    assert [sighting.subject.box_px[0] for sighting in sightings] == pytest.approx(lefts, abs=1)
+    assert [at for at, sighting in enumerate(sightings) if sighting.whole_frame] == [0, 6]
+    assert [each.subject.box_px[0] for each in sightings[2:]] == pytest.approx(lefts[2:], abs=1)
 
 
 def test_the_subject_is_kept_against_a_surer_rival():
     eye = Told()
-    eye.choose(boxes((200, 240, 0.9), (400, 240, 0.6)))
+    eye.confirm(boxes((200, 240, 0.9), (400, 240, 0.6)))
     for frame in range(300):
         pair = [(200, 240, 0.6), (400, 240, 0.9)]
         assert eye.choose(boxes(*(pair if frame % 2 else pair[::-1]))).centre_px == (200, 240)
@@ -105,9 +101,10 @@ def test_the_subject_is_kept_against_a_surer_rival():
 
 def test_clutter_does_not_replace_a_hidden_subject_but_a_jump_is_taken():
     eye = Told()
-    eye.choose(boxes((320, 240, 0.85)))
+    eye.confirm(boxes((320, 240, 0.85)))
     assert not any(eye.choose(boxes((500, 100, 0.55))) for _ in range(45))
-    assert eye.choose(boxes((500, 100, 0.55), (170, 240, 0.8))).centre_px == (170, 240)
+    back = [eye.choose(boxes((500, 100, 0.55), (170, 240, 0.8))) for _ in range(3)]
+    assert [subject and subject.centre_px for subject in back] == [None, None, (170, 240)]
 
 
 def test_the_shipped_weights_find_targets_in_unseen_scenes(unseen_frames):
@@ -177,7 +174,7 @@ def test_a_blink_is_sat_out_if_a_whole_frame_would_take_longer(pass_frames, pass
         eye.look(Frame(blob(100, 200, 100 + 30 * seen, 220), number / 30), None)
         for number, seen in zip(numbers, shown, strict=True)
     ]
-    assert [sighting.subject is not None for sighting in sightings] == shown
+    assert [sighting.subject is not None for sighting in sightings[2:]] == shown[2:]
     assert [at for at, sighting in enumerate(sightings) if sighting.whole_frame] == passes
 
 
@@ -192,6 +189,8 @@ def test_a_lone_subject_needs_only_the_narrow_window_and_a_smeared_one_no_whole_
 
     eye, frame = Eye(detector := Choosy(), Rig()), Frame(blob(100, 200, 132, 220), 0)
     assert eye.look(frame, None).whole_frame
+    assert eye.look(frame, None).confirming
+    detector.sides_px.clear()
     assert eye.look(frame, None).subject and detector.sides_px == [64]
     detector.widest_px = 20
     sighting = eye.look(frame, None)

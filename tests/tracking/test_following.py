@@ -42,6 +42,10 @@ class Stage:
         self._frames += 1
         return self.eye.look(Frame(image, self._frames / 30), None).subject
 
+    def confirm(self, *things, frames=3):
+        """Shows the same for as long as a subject takes to be confirmed."""
+        return [self.show(*things) for _ in range(frames)][-1]
+
 
 def seen_at_px(bearing_deg, pan_deg=0.0):
     ray = base_to_camera(pan_deg, 0, camera_to_base(bearing_deg, 0, (1.0, 0.0, 0.0)))
@@ -50,6 +54,7 @@ def seen_at_px(bearing_deg, pan_deg=0.0):
 
 def test_no_switch_between_two_targets_whose_order_and_confidence_alternate():
     stage, left, right = Stage(), seen_at_px(10), seen_at_px(-10)
+    stage.confirm((left, 0.9), (right, 0.55))
     for frame in range(300):
         pair = [(left, 0.55), (right, 0.9)] if frame % 2 else [(left, 0.9), (right, 0.55)]
         subject = stage.show(*(pair if frame % 3 else pair[::-1]))
@@ -59,6 +64,7 @@ def test_no_switch_between_two_targets_whose_order_and_confidence_alternate():
 def test_a_still_target_on_a_blank_wall_keeps_its_identity_through_a_fast_pan():
     stage = Stage()
     pans_deg = [-24] * 10 + [*range(-24, 25, 4), *range(24, -25, -4)]  # 120 degrees a second.
+    stage.confirm((seen_at_px(0, -24), 0.9))
     assert {stage.show((seen_at_px(0, pan), 0.9)).identity for pan in pans_deg} == {1}
 
 
@@ -68,7 +74,7 @@ def test_a_hidden_subject_is_not_swapped_for_its_twin_or_a_stranger():
         first = stage.show((200, 0.9), (400, 0.8))
     assert not any(stage.show((400, 0.9)) for _ in range(90))
     assert not any(stage.show((400, 0.9), (210, 0.95, BLUE)) for _ in range(30))
-    back = stage.show((400, 0.9), (210, 0.95, BLUE), (60, 0.8))
+    back = stage.confirm((400, 0.9), (210, 0.95, BLUE), (60, 0.8))
     assert (back.centre_px[0], back.identity) == (60, first.identity)
 
 
@@ -77,7 +83,7 @@ def test_a_subject_that_is_gone_for_good_gives_way_under_a_new_identity():
     for _ in range(10):
         first = stage.show((200, 0.9))
     stage._frames += 31 * 30
-    subject = stage.show((400, 0.9, BLUE))
+    subject = stage.confirm((400, 0.9, BLUE))
     assert subject.centre_px[0] == 400
     assert subject.identity != first.identity
 
@@ -94,13 +100,14 @@ def test_a_subject_that_is_gone_for_good_gives_way_under_a_new_identity():
 )
 def test_the_user_chooses_the_subject(choose, followed_px):
     stage, things = Stage(), [(100, 0.9), (300, 0.8, BLUE, "cart"), (500, 0.5)]
-    stage.show(*things)
+    stage.confirm(*things)
     choose(stage.eye)
     assert {stage.show(*things).centre_px[0] for _ in range(40)} == {followed_px}
 
 
 def test_a_class_is_followed_past_a_surer_one():
-    assert Stage(labels=["cart"]).show((100, 0.9), (300, 0.5, BLUE, "cart")).label == "cart"
+    things = (100, 0.9), (300, 0.5, BLUE, "cart")
+    assert Stage(labels=["cart"]).confirm(*things, frames=7).label == "cart"
 
 
 def test_a_box_outside_the_frame_is_refused():

@@ -1,0 +1,95 @@
+"""A detection must hold up over several frames before the mount goes for it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from control.arrays import Flags, Floats
+from control.loop import Subject
+from perception.camera_motion.matches import carry
+from perception.detections import Detections, box_overlaps
+from perception.eye.subject import SubjectChooser
+
+# Each look adds what its confidence exceeds the neutral one by, and a miss has no confidence.
+NEUTRAL_CONFIDENCE, ENOUGH_EVIDENCE = 0.4, 0.6
+FEWEST_LOOKS, MOST_LOOKS = 3, 15
+# Looks that lie this far apart are independent enough for two of them to do.
+TWO_LOOKS_S = 0.3
+CERTAIN = 1.0
+"""The confidence of a decoded marker, which needs no second look."""
+REJECTED_S, SAME_PLACE_IOU, SURER_BY = 10.0, 0.3, 0.2
+
+
+class Candidate:
+    """A detection that may become the subject. One that is `returning` may be the lost subject."""
+
+    def __init__(self, found: Detections, index: int, returning: bool) -> None:
+        self.returning, self.chooser = returning, SubjectChooser()
+        self.chooser.take(found, index, 0)
+        self.index: int | None = index
+        """Its place among this frame's detections."""
+        self._confidences, self.age_s = [float(found.confidences[index])], 0.0
+
+    @property
+    def confirmed(self) -> bool:
+        """Whether it is in this frame, and has been sure enough for long enough."""
+        fewest = FEWEST_LOOKS if self.age_s < TWO_LOOKS_S else 2
+        held_up = len(self._confidences) >= fewest and self._evidence >= ENOUGH_EVIDENCE
+        return self.index is not None and (held_up or self._confidences[0] >= CERTAIN)
+
+    @property
+    def failed(self) -> bool:
+        """Whether the looks speak against it, or have long failed to speak for it."""
+        return self._evidence < 0 or len(self._confidences) >= MOST_LOOKS
+
+    @property
+    def confidence(self) -> float:
+        """The confidence that it was first seen with."""
+        return self._confidences[0]
+
+    def see(self, found: Detections, step_s: float, is_new_look: bool) -> None:
+        """Take in a frame's detections. Those that repeat an older look add no evidence."""
+        index = self.chooser.pick(found)
+        self.index = index if index is not None and self.chooser.away(found)[index] < 1 else None
+        subject = self.chooser.take(found, self.index, 0)
+        self.age_s += step_s
+        if is_new_look:
+            self._confidences.append(subject.confidence if subject else 0.0)
+
+    @property
+    def _evidence(self) -> float:
+        return sum(confidence - NEUTRAL_CONFIDENCE for confidence in self._confidences)
+
+
+@dataclass
+class _Place:
+    box_px: Floats
+    confidence: float
+    left_s: float = REJECTED_S
+
+
+class Rejections:
+    """The places of clutter that has been looked at, so that a search can move on from them."""
+
+    def __init__(self) -> None:
+        self._places: list[_Place] = []
+
+    def add(self, subject: Subject, confidence: float) -> None:
+        """Pass over what is in the subject's box, unless it becomes clearly surer than this."""
+        self._places.append(_Place(np.array(subject.box_px), confidence))
+
+    def move(self, homography: Floats | None, step_s: float) -> None:
+        """Keep to the same spots of the scene, and forget them in time."""
+        for place in self._places:
+            place.left_s -= step_s
+            if homography is not None:
+                place.box_px = carry(place.box_px.reshape(2, 2), homography).ravel()
+        self._places = [place for place in self._places if place.left_s > 0]
+
+    def allow(self, found: Detections) -> Flags:
+        """Which of the detections may be followed."""
+        allowed = np.ones(len(found), bool)
+        for place in self._places:
+            elsewhere = box_overlaps(place.box_px, found.boxes_px) < SAME_PLACE_IOU
+            allowed &= elsewhere | (found.confidences > place.confidence + SURER_BY)
+        return allowed

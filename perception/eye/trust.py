@@ -1,0 +1,55 @@
+"""How far the subject that is being followed can still be taken for a real one."""
+
+import math
+
+from control.loop import Subject
+
+SURE_CONFIDENCE, WEAK_CONFIDENCE = 0.6, 0.35
+CONFIDENCE_MEMORY_S, SIZE_MEMORY_S, LONGEST_STEP_S = 0.7, 0.4, 0.2
+# A subject that recedes or comes closer changes its size by far less than this between frames.
+SUDDEN_SIZE_RATIO = 1.8
+FIRST_PATIENCE_FRAMES, LONGEST_PATIENCE_FRAMES = 15, 120
+
+
+class Trust:
+    """A running mean of the subject's confidence, in which a sudden change of size counts as 0."""
+
+    def __init__(self) -> None:
+        self.confidence = SURE_CONFIDENCE
+        self._log_size: float | None = None
+        self.unbroken = False
+        """Whether it has been seen, at a steady size, in every frame since it was last sure."""
+        self._doubtful_frames, self._patience_frames = 0, FIRST_PATIENCE_FRAMES
+
+    @property
+    def weak(self) -> bool:
+        """Whether it has stayed so weak that it should be given up."""
+        return self.confidence < WEAK_CONFIDENCE
+
+    @property
+    def wants_review(self) -> bool:
+        """Whether it has been doubtful for so long that the whole frame should have a say."""
+        return self._doubtful_frames >= self._patience_frames
+
+    def reviewed(self) -> None:
+        """The whole frame has had its say, and the next one can wait longer."""
+        self._doubtful_frames = 0
+        self._patience_frames = min(2 * self._patience_frames, LONGEST_PATIENCE_FRAMES)
+
+    def note(self, subject: Subject | None, step_s: float, settled: bool) -> None:
+        """Take in a frame. A subject that is `settled` is not set against the others in view."""
+        if subject is None:
+            self.unbroken = False
+            return
+        step_s = min(step_s, LONGEST_STEP_S)
+        log_size = math.log(max(math.prod(subject.size_px), 1.0)) / 2
+        usual = log_size if self._log_size is None else self._log_size
+        steady = abs(log_size - usual) < math.log(SUDDEN_SIZE_RATIO)
+        self._log_size = usual + (log_size - usual) * -math.expm1(-step_s / SIZE_MEMORY_S)
+        confidence = subject.confidence * steady
+        self.confidence += (confidence - self.confidence) * -math.expm1(
+            -step_s / CONFIDENCE_MEMORY_S
+        )
+        self.unbroken = confidence >= SURE_CONFIDENCE or (self.unbroken and steady)
+        doubtful = confidence < SURE_CONFIDENCE and not settled
+        self._doubtful_frames = self._doubtful_frames + 1 if doubtful else 0
