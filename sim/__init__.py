@@ -2,6 +2,10 @@
 
 import gymnasium
 
+from control.files.compiled_code import allow_uncached
+
+allow_uncached()
+
 EPISODE_STEPS = 300
 
 for _name, _stem in (("PanTilt-v0", "Rate"), ("PanTiltGain-v0", "Gain")):
