@@ -1,17 +1,21 @@
 """Looks over ports, boards and cameras. Each check yields lines, and raises at a fault."""
 
 import os
+import re
 import sys
 import time
 from collections.abc import Iterator
+from importlib import metadata
 from pathlib import Path
 
+import cv2
 import numpy as np
 from serial.tools.list_ports import comports
 
 from control.arrays import Image
 from control.rig import Rig
 from hardware.cameras import open_camera
+from hardware.cameras.live import START_S
 from hardware.errors import DeviceError
 from hardware.mounts.boards.board import Board
 from hardware.mounts.link import open_link
@@ -21,8 +25,22 @@ from perception.camera_motion import BackgroundTracker
 CAMERA_INDICES = 4
 ROUND_TRIPS = 10
 SLOW_ROUND_TRIP_MS = 12.0
-WATCH_S = 1.0
+WATCH_S, CAMERA_WAIT_S = 1.0, 3.0
 SLOW_FPS, DARK_LEVEL = 20.0, 30.0
+WINDOWED_OPENCVS = ("opencv-python", "opencv-contrib-python")
+
+
+def check_opencv() -> Iterator[str]:
+    """Every build of OpenCV installs as `cv2`, so the last one installed overwrites the others."""
+    windowless = re.search(r"GUI:\s+NONE", cv2.getBuildInformation())
+    yield f"OpenCV {cv2.__version__}"
+    for name in WINDOWED_OPENCVS if windowless else ():
+        for installed in metadata.distributions(name=name):
+            yield (
+                f"{name} is installed, but a headless build has overwritten it, so cv2.imshow fails"
+                " in your own programs. pantilt works with either. To have it back, run:"
+                f" pip install --force-reinstall --no-deps {name}=={installed.version}"
+            )
 
 
 def list_ports() -> Iterator[str]:
@@ -47,7 +65,8 @@ def list_cameras() -> Iterator[str]:
     found = False
     for index in indices:
         try:
-            with open_camera(index) as camera:
+            # macOS asks once for all cameras, so only the first waits for the user's answer.
+            with open_camera(index, permission_s=0 if index else START_S) as camera:
                 found = True
                 yield "{}: {} x {}".format(index, *camera.size_px)
         except DeviceError:
@@ -83,7 +102,8 @@ def check_camera(source: str, rig: Rig, rig_path: Path | None) -> Iterator[str]:
     """Watch the camera for a moment."""
     with open_camera(source, rig.camera) as camera:
         time.sleep(WATCH_S)
-        frame, fps = camera.read(), camera.fps
+        camera.gaps.patience_s = CAMERA_WAIT_S
+        fps, frame = camera.await_fps(), camera.read()
     rate = f"{fps:.0f} frames/s" if fps else "only a few frames a second"
     yield "{}: {} x {} at {}".format(camera.name, *camera.size_px, rate)
     if (fps or 0) < SLOW_FPS:

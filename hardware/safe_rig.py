@@ -36,8 +36,9 @@ def _narrowed(axis: Axis, stated: dict[str, Any]) -> Axis:
     if stated.keys() >= RANGE_KEYS:
         return axis
     lowest_deg, highest_deg = ((us - axis.centre_us) / axis.us_per_deg for us in SAFE_PULSES_US)
-    safe = {
-        "min_deg": min(max(axis.min_deg, lowest_deg), axis.max_deg),
-        "max_deg": max(min(axis.max_deg, highest_deg), axis.min_deg),
-    }
-    return axis.model_copy(update={key: safe[key] for key in safe if key not in stated})
+    # A home that the file gives is an angle that the mount can reach.
+    lowest_deg, highest_deg = min(lowest_deg, axis.home_deg), max(highest_deg, axis.home_deg)
+    return axis.with_guessed_limits(
+        min(max(axis.min_deg, lowest_deg), axis.max_deg),
+        max(min(axis.max_deg, highest_deg), axis.min_deg),
+    )

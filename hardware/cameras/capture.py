@@ -1,60 +1,87 @@
-"""Frames through OpenCV: a device, an RTSP stream, or a recording played at its own rate."""
+"""A webcam or another device of this computer, through OpenCV."""
 
 import os
+import sys
 import time
-from collections.abc import Generator
-from pathlib import Path
 from typing import cast
 
 import cv2
 
 from control.arrays import Image
 from control.rig import Camera
+from hardware.cameras.address import without_password
+from hardware.cameras.source import SILENCE_S, Pictures
 from hardware.errors import DeviceError
+from hardware.gaps import NOTICES, retry_periods_s
 
 
-def captured_frames(source: str, wanted: Camera, open_s: float, read_s: float) -> Generator[Image]:
-    """RGB frames, with time limits to open and to read. Only a recording ends without an error."""
-    recording = "://" not in source and not source.isdecimal() and Path(source).is_file()
-    capture = _open(source, wanted, open_s, read_s, recording)
-    try:
-        if not capture.isOpened():
+class Device:
+    """A source of pictures that is asked for the size and rate of `wanted`, and may give others."""
+
+    def __init__(self, name: str, wanted: Camera) -> None:
+        self._name, self._wanted = name, wanted
+        self._opened: cv2.VideoCapture | None = None
+
+    def ask_permission(self, patience_s: float) -> None:
+        """Open it on the caller's thread on macOS, whose prompt runs only from the main one.
+
+        OpenCV shows the prompt and then fails at once, so it is tried until the user has answered.
+        """
+        if sys.platform != "darwin":
+            return
+        deadline_s, periods_s = time.perf_counter() + patience_s, retry_periods_s()
+        self._opened = self._open()
+        if not self._opened.isOpened() and patience_s:
+            NOTICES.warning("waiting for the camera: if macOS asks, allow its use")
+        while not self._opened.isOpened() and time.perf_counter() < deadline_s:
+            time.sleep(next(periods_s))
+            self._opened = self._open()
+        if not self._opened.isOpened():
             raise DeviceError(
-                "cannot be opened; check the address, the user and the password"
-                if "://" in source
-                else "cannot be opened; it is absent or in use (`pantilt doctor` lists cameras)"
+                f"camera {without_password(self._name)} cannot be opened; it is absent, or this"
+                " terminal may not use it (System Settings, Privacy & Security, Camera)"
             )
-        period_s = 1 / max(capture.get(cv2.CAP_PROP_FPS), 1) if recording else 0.0
-        due_s = time.perf_counter()
-        while (image := capture.read()[1]) is not None:
-            yield cast(Image, cv2.cvtColor(image, cv2.COLOR_BGR2RGB))
-            due_s += period_s
-            time.sleep(max(due_s - time.perf_counter(), 0))
-        if not recording:
+
+    def __call__(self, start_s: float) -> Pictures:
+        """RGB frames. OpenCV takes no limit on the time that opening may take."""
+        yield "its driver"
+        capture, self._opened = self._opened or self._open(), None
+        try:
+            if not capture.isOpened():
+                raise DeviceError(
+                    "cannot be opened; it is absent or in use (`pantilt doctor` lists cameras)"
+                )
+            # Most webcams reach their full rate only in MJPG, and the format must be set first.
+            capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+            capture.set(cv2.CAP_PROP_FRAME_WIDTH, self._wanted.width_px)
+            capture.set(cv2.CAP_PROP_FRAME_HEIGHT, self._wanted.height_px)
+            capture.set(cv2.CAP_PROP_FPS, self._wanted.fps)
+            yield "its first frame"
+            while (image := _read(capture, start_s)) is not None:
+                yield cast(Image, cv2.cvtColor(image, cv2.COLOR_BGR2RGB))
+                start_s = 0.0
             raise DeviceError("stopped giving frames")
-    finally:
-        capture.release()
+        finally:
+            capture.release()
+
+    def _open(self) -> cv2.VideoCapture:
+        # A mistyped address ends up here, and both libraries would quote it in their warnings.
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
+        os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", str(round(SILENCE_S)))
+        # With these on, some webcams take minutes to open on Windows.
+        os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
+        if self._name.isdecimal():
+            return cv2.VideoCapture(int(self._name[:9]))
+        # OpenCV crashes on a name that is not UTF-8.
+        return cv2.VideoCapture(self._name.encode(errors="replace").decode())
 
 
-def _open(
-    source: str, wanted: Camera, open_s: float, read_s: float, recording: bool
-) -> cv2.VideoCapture:
-    # Both libraries quote the address, with its password, in their own warnings.
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
-    if recording:
-        return cv2.VideoCapture(source)
-    if "://" in source:
-        return cv2.VideoCapture(source, cv2.CAP_FFMPEG, [
-            cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, round(open_s * 1000),
-            cv2.CAP_PROP_READ_TIMEOUT_MSEC, round(read_s * 1000),
-            cv2.CAP_PROP_N_THREADS, 1,  # Each further decoding thread holds back a frame.
-        ])  # fmt: skip
-    os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", str(round(read_s)))
-    capture = cv2.VideoCapture(int(source[:9])) if source.isdecimal() else cv2.VideoCapture(source)
-    # Most webcams reach their full rate only in MJPG, and the format must be set first.
-    capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
-    capture.set(cv2.CAP_PROP_FRAME_WIDTH, wanted.width_px)
-    capture.set(cv2.CAP_PROP_FRAME_HEIGHT, wanted.height_px)
-    capture.set(cv2.CAP_PROP_FPS, wanted.fps)
-    return capture
+def _read(capture: cv2.VideoCapture, patience_s: float) -> cv2.typing.MatLike | None:
+    """A read that has timed out is tried again. One that fails at once has no camera behind it."""
+    deadline_s = time.perf_counter() + patience_s
+    while True:
+        started_s = time.perf_counter()
+        image = capture.read()[1]
+        if image is not None or not started_s + SILENCE_S / 2 < time.perf_counter() < deadline_s:
+            return image

@@ -1,12 +1,12 @@
 """A real camera as the loop sees it: always the newest frame, and never an endless wait."""
 
-import atexit
-import threading
+import os
 import time
-from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from typing import TypeAlias, cast
+from functools import partial
+from pathlib import Path
+from typing import cast
 
 import cv2
 import numpy as np
@@ -15,121 +15,154 @@ from control.arrays import Image
 from control.loop import Frame
 from control.rig import Camera
 from hardware.cameras.address import without_password
-from hardware.cameras.capture import captured_frames
+from hardware.cameras.capture import Device
 from hardware.cameras.mjpeg import mjpeg_frames
+from hardware.cameras.rate import frame_rate
+from hardware.cameras.receiver import Receiver
+from hardware.cameras.recording import recorded_frames
+from hardware.cameras.source import Picture, Source
+from hardware.cameras.stream import stream_frames
 from hardware.errors import DeviceError
+from hardware.gaps import CAMERA_WAIT_S, NOTICES, Gaps
 
-FIRST_FRAME_S = 6.0
-FROZEN_S = 2.0
-READ_TIMEOUT_S = 4.0
-RATE_FRAMES = 30
-
-Picture: TypeAlias = Image | bytes
-"""An RGB image, or a JPEG that is decoded only if it is read."""
+START_S = 30.0
+"""The longest wait for the first frame."""
+SAY_WAIT_AFTER_S, SAY_WAIT_EVERY_S = 1.5, 5.0
+GAP_S, GAP_FRAMES = 1.0, 3
+"""A wait for a frame is a gap once it is longer than both."""
+POLL_S = 0.05
+RATE_WAIT_S = 8.0
 
 
 class LiveCamera:
-    """A thread takes every frame as it comes and keeps the last, so that none grows old."""
+    """Gives the newest frame. One that goes away is opened again, for `gaps.patience_s`."""
 
-    def __init__(self, name: str, pictures: Generator[Picture]) -> None:
+    def __init__(self, name: str, source: Source, reopens: bool = True) -> None:
         """Waits for the first frame."""
         self.name = name
         self.dropped_frames = 0
         """Those that a newer one replaced before they were read, and those that were damaged."""
-        self._opened_s = time.perf_counter()
-        self._changed = threading.Condition()
-        self._newest: tuple[Picture, float] | None = None
-        self._arrivals_s: deque[float] = deque(maxlen=RATE_FRAMES)
-        self._ended, self._fault = False, ""
-        self._thread = threading.Thread(target=self._take, args=[pictures], daemon=True)
-        self._thread.start()
+        self.gaps = Gaps("camera", name, CAMERA_WAIT_S)
+        self.while_waiting: Callable[[], None] = lambda: None
+        """Called many times a second while `read` waits. It may raise to end the wait."""
+        self._fps: float | None = None
+        self._receiver = Receiver(source, START_S, reopens)
         try:
-            first = self._next(FIRST_FRAME_S)
-            if first is None:
-                raise DeviceError(f"camera {name} has no frames")
+            self.size_px = self._first_size_px()
         except BaseException:
             self.close()
             raise
-        self.size_px = first.image.shape[1], first.image.shape[0]
 
     @property
     def fps(self) -> float | None:
         """The rate at which frames have lately arrived, once there have been a few."""
-        with self._changed:
-            periods_s = np.diff(self._arrivals_s)
-        return float(1 / max(np.median(periods_s), 0.004)) if len(periods_s) >= 3 else None
+        with self._receiver.changed:
+            self._fps = frame_rate(list(self._receiver.arrivals_s)) or self._fps
+        return self._fps
+
+    def await_fps(self) -> float | None:
+        """The rate, after a wait if the camera is so slow that it is not known yet."""
+        deadline_s = self.now_s() + RATE_WAIT_S
+        while self.fps is None and not self._receiver.ended and self.now_s() < deadline_s:
+            time.sleep(POLL_S)
+        return self.fps
 
     def read(self) -> Frame | None:
         """Wait for the newest frame not yet read. None means that a recording has ended."""
-        frame = self._next(FROZEN_S)
-        if frame is not None and frame.image.shape[1::-1] != self.size_px:
-            height, width = frame.image.shape[:2]
-            raise DeviceError(f"camera {self.name} changed its frame size to {width} x {height}")
-        return frame
+        since_s = self.now_s()
+        while True:
+            frame, fault, ended = self._poll()
+            waited_s = self.now_s() - since_s
+            if frame is not None:
+                if fault:  # It failed and came back while nobody was waiting.
+                    self.gaps.go_on(fault, 0.0)
+                self.gaps.end(waited_s)
+                return self._of_same_size(frame)
+            if ended:
+                return None
+            if fault or self.gaps.length_s is not None or self._is_late(waited_s):
+                self.gaps.go_on(fault or f"camera {self.name} gives no frame", waited_s)
+            self.while_waiting()
 
     def now_s(self, whole_frame: bool = False) -> float:
         """Seconds since the camera was opened."""
-        return time.perf_counter() - self._opened_s
+        return time.perf_counter() - self._receiver.opened_s
+
+    def reopen(self) -> None:
+        """Close it and open it afresh, which may thaw a frozen picture."""
+        self._receiver.reopen()
 
     def close(self) -> None:
-        """Let go of the device, without waiting long for a read that is stuck."""
-        if not self._ended:
-            self._ended = True
-            self._thread.join(0.5)
-            if self._thread.is_alive():
-                # A thread that comes back from OpenCV while Python exits aborts the process.
-                atexit.register(self._thread.join, FIRST_FRAME_S)
+        """Let go of the device."""
+        self._receiver.close()
 
-    def _next(self, patience_s: float) -> Frame | None:
-        deadline_s = self.now_s() + patience_s
+    def _first_size_px(self) -> tuple[int, int]:
+        say_s = SAY_WAIT_AFTER_S
         while True:
-            with self._changed:
-                self._changed.wait_for(
-                    lambda: self._newest or self._ended, deadline_s - self.now_s()
+            frame, _, ended = self._poll()
+            if frame is not None:
+                return frame.image.shape[1], frame.image.shape[0]
+            waited_s, awaited = self.now_s(), self._receiver.awaited
+            if ended or waited_s >= START_S:
+                raise DeviceError(
+                    f"camera {self.name} gave no frame in {waited_s:.0f} s of waiting for {awaited}"
                 )
-                newest, self._newest = self._newest, None
-                if newest is None and self._fault:
-                    raise DeviceError(f"camera {self.name} {self._fault}")
-                if newest is None and self._ended:
-                    return None
-            if newest is not None and (image := _decoded(newest[0])) is not None:
-                return Frame(image, newest[1])
-            if self.now_s() >= deadline_s:
-                raise DeviceError(f"camera {self.name} gave no frame for {patience_s:g} s")
-            self.dropped_frames += newest is not None
+            if waited_s >= say_s:
+                say_s += SAY_WAIT_EVERY_S
+                NOTICES.warning(
+                    f"camera {self.name}: waiting for {awaited} ({waited_s:.0f} of {START_S:g} s)"
+                )
 
-    def _take(self, pictures: Generator[Picture]) -> None:
-        try:
-            with closing(pictures):
-                for picture in pictures:
-                    if self._ended:
-                        break
-                    with self._changed:
-                        self.dropped_frames += self._newest is not None
-                        self._arrivals_s.append(self.now_s())
-                        self._newest = picture, self._arrivals_s[-1]
-                        self._changed.notify()
-        except Exception as error:  # A library's own words may quote the password.
-            known = isinstance(error, DeviceError)
-            self._fault = str(error) if known else f"failed with {type(error).__name__}"
-        with self._changed:
-            self._ended = True
-            self._changed.notify()
+    def _poll(self) -> tuple[Frame | None, str, bool]:
+        """After a short wait: any new frame, any new fault, and whether no more will come."""
+        receiver, fault = self._receiver, ""
+        with receiver.changed:
+            receiver.changed.wait_for(lambda: receiver.newest or receiver.ended, POLL_S)
+            newest, receiver.newest = receiver.newest, None
+            self.dropped_frames, receiver.replaced = self.dropped_frames + receiver.replaced, 0
+            ended = receiver.ended and newest is None
+            # A fault that came after the newest frame is left for the next call.
+            if receiver.fault and (newest is None or newest[1] > receiver.fault_s):
+                fault, receiver.fault = f"camera {self.name} {receiver.fault}", ""
+            if ended and receiver.failed:
+                raise DeviceError(f"camera {self.name} {receiver.failed}")
+        if newest is not None and (image := _decoded(newest[0])) is not None:
+            return Frame(image, newest[1]), fault, ended
+        self.dropped_frames += newest is not None
+        return None, fault, ended
+
+    def _is_late(self, waited_s: float) -> bool:
+        return waited_s > GAP_S and waited_s * (self.fps or np.inf) > GAP_FRAMES
+
+    def _of_same_size(self, frame: Frame) -> Frame:
+        height, width = frame.image.shape[:2]
+        if (width, height) != self.size_px:
+            raise DeviceError(f"camera {self.name} changed its frame size to {width} x {height}")
+        return frame
 
 
 @contextmanager
-def open_camera(source: str | int, wanted: Camera | None = None) -> Iterator[LiveCamera]:
+def open_camera(
+    source: str | int, wanted: Camera | None = None, permission_s: float = START_S
+) -> Iterator[LiveCamera]:
     """Open a device index or path, an MJPEG or RTSP address, or a video file.
 
-    A device is asked for the size and rate of `wanted`, and may give others.
+    A device is asked for the size and rate of `wanted`, and may give others. On macOS the user has
+    `permission_s` to allow its use.
     """
     source = str(source).strip()
-    pictures: Generator[Picture]
-    if source.lower().startswith(("http://", "https://")):
-        pictures = mjpeg_frames(source, READ_TIMEOUT_S)
+    recording = not source.isdecimal() and os.path.isfile(source)  # noqa: PTH113
+    pictures: Source
+    if recording:
+        pictures = partial(recorded_frames, Path(source))
+    elif source.lower().startswith(("http://", "https://")):
+        pictures = partial(mjpeg_frames, source)
+    elif "://" in source:
+        pictures = partial(stream_frames, source)
     else:
-        pictures = captured_frames(source, wanted or Camera(), FIRST_FRAME_S, READ_TIMEOUT_S)
-    with closing(LiveCamera(without_password(source), pictures)) as camera:
+        pictures = device = Device(source, wanted or Camera())
+        device.ask_permission(permission_s)
+    with closing(LiveCamera(without_password(source), pictures, not recording)) as camera:
         yield camera
 
 

@@ -5,42 +5,52 @@ nobody will look at.
 """
 
 import http.client
-import urllib.error
-import urllib.request
-from collections.abc import Generator, Iterator
-from urllib.parse import urljoin
+import socket
+import string
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from urllib.parse import quote, urljoin, urlsplit
 
 from hardware.cameras.address import split_login
-from hardware.errors import DeviceError
+from hardware.cameras.login import authorization
+from hardware.cameras.source import CONNECT_S, SILENCE_S, Pictures
+from hardware.errors import DeviceError, LoginError
 
 START, END, SCAN = b"\xff\xd8\xff", b"\xff\xd9", 0xDA
 CHUNK_BYTES = 1 << 18
 LARGEST_JPEG_BYTES = 1 << 24
+CONNECTIONS = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}
+REDIRECTS, MOST_REQUESTS = (301, 302, 303, 307, 308), 6
 
 
-def mjpeg_frames(address: str, timeout_s: float) -> Generator[bytes]:
+def mjpeg_frames(address: str, start_s: float) -> Pictures:
     """Each JPEG of the stream, as soon as its last byte is in."""
     try:
-        with _connect(address, timeout_s) as response:
+        with ExitStack() as opened:
+            yield "an answer"
+            response, wire = _connect(address, start_s, opened)
             if response.headers.get_content_maintype() in ("text", "image"):
                 raise DeviceError(
                     f"serves {response.headers.get_content_type()}, not a video stream; the"
                     " stream's address often ends in /video or /stream"
                 )
+            yield "its first frame"
             splitter = JpegSplitter()
             while chunk := response.read1(CHUNK_BYTES):
-                yield from splitter.feed(chunk)
+                for jpeg in splitter.feed(chunk):
+                    yield jpeg
+                    if not response.isclosed():
+                        wire.settimeout(SILENCE_S)
     except DeviceError:
         raise
-    except urllib.error.HTTPError as error:
-        advice = "; check the user and password" if error.code in (401, 403) else ""
-        raise DeviceError(f"answered with HTTP status {error.code}{advice}") from None
-    except (ValueError, http.client.InvalidURL):  # Their own words would quote the address.
-        raise DeviceError("is not a valid address, or asks for an unknown kind of login") from None
+    except (ValueError, KeyError, http.client.InvalidURL):  # Their words would quote the address.
+        raise DeviceError("is not a valid address") from None
+    except TimeoutError:
+        raise DeviceError("does not answer") from None
+    except http.client.IncompleteRead:
+        pass
     except (OSError, http.client.HTTPException) as error:
-        cause = getattr(error, "reason", error)
-        reason = getattr(cause, "strerror", None) or type(cause).__name__
-        reason = cause if isinstance(cause, str) else reason
+        reason = getattr(error, "strerror", None) or type(error).__name__
         raise DeviceError(f"cannot be read: {reason}") from None
     raise DeviceError("closed its stream")
 
@@ -78,15 +88,35 @@ class JpegSplitter:
         return at
 
 
-def _connect(address: str, timeout_s: float) -> http.client.HTTPResponse:
+def _connect(
+    address: str, start_s: float, opened: ExitStack
+) -> tuple[http.client.HTTPResponse, socket.socket]:
+    """Follows redirects. The login is sent only when asked for, and only to the host named."""
     address, login = split_login(address)
-    passwords = urllib.request.HTTPPasswordMgrWithDefaultRealm()
-    if login:
-        passwords.add_password(None, urljoin(address, "/"), *login)
-    opener = urllib.request.build_opener(
-        urllib.request.ProxyHandler({}),  # A camera is on the local network.
-        urllib.request.HTTPBasicAuthHandler(passwords),
-        urllib.request.HTTPDigestAuthHandler(passwords),
-    )
-    response: http.client.HTTPResponse = opener.open(address, timeout=timeout_s)
-    return response
+    own_host, headers = urlsplit(address).hostname, dict[str, str]()
+    for _ in range(MOST_REQUESTS):
+        parts = urlsplit(address, allow_fragments=False)
+        target = quote(
+            (parts.path or "/") + (parts.query and f"?{parts.query}"), string.punctuation
+        )
+        connection = CONNECTIONS[parts.scheme](parts.netloc, timeout=CONNECT_S)
+        opened.enter_context(closing(connection))
+        connection.request("GET", target, headers={"User-Agent": "pantilt", **headers})
+        wire = connection.sock
+        wire.settimeout(start_s)
+        response = opened.enter_context(connection.getresponse())
+        if response.status // 100 == 2:
+            return response, wire
+        opened.close()  # A small camera serves one connection at a time.
+        if response.status in REDIRECTS:
+            address, headers = urljoin(address, response.headers["Location"]), {}
+        elif response.status == 401 and login and parts.hostname == own_host and not headers:
+            asked = response.headers.get_all("WWW-Authenticate", [])
+            headers = {"Authorization": authorization(asked, login, target)}
+        elif response.status in (401, 403):
+            raise LoginError(
+                f"answered with HTTP status {response.status}; check the user and password"
+            )
+        else:
+            raise DeviceError(f"answered with HTTP status {response.status}")
+    raise DeviceError("redirects without end")

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from control.errors import InputError
 from hardware.emulator.board import EmulatedBoard
@@ -17,18 +18,29 @@ REPLY_DUE_S = 0.005
 class BoardTerminal:
     """The board's time is the wall clock's since `started_s`. Closing is like unplugging."""
 
-    def __init__(self, board: EmulatedBoard) -> None:
+    def __init__(self, board: EmulatedBoard, link: Path | None = None) -> None:
+        """With a `link`, that is the port's name, which it keeps when it is plugged in again."""
         if sys.platform == "win32":
             raise InputError("Windows has no pseudo-terminals to put an emulated board behind")
+        self.board, self._link = board, link
+        self.started_s = time.perf_counter() - board.now_s
+        self._running, self._lock = False, threading.Lock()
+        self.plug_in()
+
+    def plug_in(self) -> None:
+        """Put the port there, if it is not."""
         import tty
 
-        self.board = board
+        if self._running:
+            return
         self._near, self._far = os.openpty()
         tty.setraw(self._far)
         os.set_blocking(self._near, False)
         self.port = os.ttyname(self._far)
-        self.started_s = time.perf_counter() - board.now_s
-        self._running, self._lock = True, threading.Lock()
+        if self._link is not None:
+            self._link.symlink_to(self.port)
+            self.port = str(self._link)
+        self._running = True
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
 
@@ -42,6 +54,8 @@ class BoardTerminal:
         if self._running:
             self._running = False
             self._thread.join()
+            if self._link is not None:
+                self._link.unlink()
             os.close(self._near)
             os.close(self._far)
 

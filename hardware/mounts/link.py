@@ -4,12 +4,14 @@ import errno
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Protocol, TypeVar
 
 import serial
+from serial.tools.list_ports import comports
+from serial.tools.list_ports_common import ListPortInfo
 
-from hardware.errors import DeviceError
+from hardware.errors import DeviceError, PortLostError
 
 if sys.platform == "win32":
     PORT_ERRORS = (OSError,)
@@ -46,8 +48,8 @@ class Link:
     """Bytes to and from a board."""
 
     def __init__(self, port: serial.SerialBase, clock: Clock = time) -> None:
-        self.name, self.clock = port.port, clock
-        self._port = port
+        self.name, self.clock = str(port.port), clock
+        self._port, self._socket = port, ""
         self._free_s = clock.perf_counter()
 
     @property
@@ -64,8 +66,28 @@ class Link:
 
     def read(self) -> bytes:
         """What has arrived, which may be nothing."""
+        heard = b""
         with self._naming_faults():
-            return self._port.read(READ_BYTES)
+            # An rfc2217:// port that may not wait gives one byte at a time.
+            while len(heard) < READ_BYTES and (more := self._port.read(READ_BYTES - len(heard))):
+                heard += more
+        return heard
+
+    def note_socket(self) -> None:
+        """Remember the USB adapter and its socket, since it may come back under another name."""
+        self._socket = next((port.hwid for port in _usb_ports() if port.device == self.name), "")
+
+    def reopen(self) -> None:
+        """Close the port and open it afresh."""
+        self.close()
+        same = [port.device for port in _usb_ports() if port.hwid == self._socket]
+        name = same[0] if same and self.name not in same else self.name
+        self._port = _open_port(name, self._port.baudrate)
+
+    def close(self) -> None:
+        """Let go of the port."""
+        with suppress(*PORT_ERRORS):
+            self._port.close()
 
     def wait_for(self, answer: Callable[[], T | None], seconds: float) -> T | None:
         """Poll until there is an answer, or the time is up."""
@@ -79,29 +101,35 @@ class Link:
         try:
             yield
         except serial.SerialTimeoutException:
-            raise DeviceError(f"port {self.name} has stopped taking data") from None
+            raise PortLostError(f"port {self.name} has stopped taking data") from None
         except PORT_ERRORS:
-            raise DeviceError(f"port {self.name} is gone; was it unplugged?") from None
+            raise PortLostError(f"port {self.name} is gone; was it unplugged?") from None
 
 
 @contextmanager
 def open_link(name: str, baud: int) -> Iterator[Link]:
     """Open a device such as /dev/ttyUSB0 or COM3, or one of pyserial's addresses."""
+    with closing(Link(_open_port(name, baud))) as link:
+        link.note_socket()
+        yield link
+
+
+def _usb_ports() -> list[ListPortInfo]:
+    return [port for port in comports() if port.vid is not None]
+
+
+def _open_port(name: str, baud: int) -> serial.SerialBase:
+    # pyserial has no write time-out for RFC 2217, whose socket has its own of 5 s.
+    write_s = None if name.lower().startswith("rfc2217://") else WRITE_TIMEOUT_S
     try:
-        port = serial.serial_for_url(
-            name, baud, timeout=0, write_timeout=WRITE_TIMEOUT_S, exclusive=True
-        )
+        port = serial.serial_for_url(name, baud, timeout=0, write_timeout=write_s, exclusive=True)
     except (*PORT_ERRORS, ValueError, OverflowError) as error:
         number = getattr(error, "errno", None) or 0
         if isinstance(error.__context__, PORT_ERRORS) and not number:
             number = error.__context__.args[0] if error.__context__.args else 0
         reason = OPEN_ADVICE.get(number, error)
         raise DeviceError(f"cannot open port {name}: {reason}") from None
-    try:
-        # An FTDI adapter otherwise holds each reply for 16 ms. Only Linux has the setting.
-        with suppress(AttributeError, NotImplementedError, ValueError, *PORT_ERRORS):
-            port.set_low_latency_mode(True)
-        yield Link(port)
-    finally:
-        with suppress(*PORT_ERRORS):
-            port.close()
+    # An FTDI adapter otherwise holds each reply for 16 ms. Only Linux has the setting.
+    with suppress(AttributeError, NotImplementedError, ValueError, *PORT_ERRORS):
+        port.set_low_latency_mode(True)
+    return port

@@ -1,5 +1,6 @@
 """Two servos on a board at the end of a serial link, as the loop's mount."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Literal, Self
@@ -10,7 +11,7 @@ from control.mounts.wiring import to_channels
 from control.rig import Rig
 from hardware.errors import DeviceError
 from hardware.mounts.boards import BOARDS
-from hardware.mounts.boards.board import GLIDE_S, Board
+from hardware.mounts.boards.board import GLIDE_S, Board, Pulses
 from hardware.mounts.link import open_link
 from hardware.safe_rig import load_safe_rig
 
@@ -28,6 +29,9 @@ class SerialMount:
         self.board, self.rig = board, rig
         self.identity: str | None = None
         """What the board said of itself. None if it is of a kind that need not answer."""
+        self._pulses_us: Pulses = {}
+        self._skipped = False
+        self._earlier_counts: Counter[str] = Counter()
         for name, axis in (("pan", rig.pan), ("tilt", rig.tilt)):
             if axis.channel >= board.channels:
                 raise InputError(
@@ -43,7 +47,64 @@ class SerialMount:
         self.stop()
 
     def start(self) -> None:
-        """Connect, tell the board the limits, and centre the servos."""
+        """Connect, tell the board the limits, and bring the servos home."""
+        self._connect()
+        try:
+            self.park()
+        except BaseException:
+            self.stop()
+            raise
+
+    def reconnect(self) -> None:
+        """Open the port afresh, and send the last pulses, which the board may have forgotten."""
+        self._earlier_counts.update(self.board.counters())
+        self.board = type(self.board)(self.board.link)
+        self.board.link.reopen()
+        self._connect()
+        self.board.move(self._pulses_us)
+
+    def send(self, command: Command, time_s: float = 0.0) -> None:
+        """Move at full speed. On a slow wire a command is skipped rather than left to queue."""
+        self.board.listen()
+        self._pulses_us = to_channels(self.rig, (command.pan_us, command.tilt_us))
+        self._skipped = self.board.link.backlog_s > LONGEST_BACKLOG_S
+        if not self._skipped:
+            self.board.move(self._pulses_us)
+
+    def keep_in_touch(self) -> None:
+        """In place of a command. The last one goes out now if it was skipped."""
+        self.board.listen()
+        if self._skipped:
+            self._skipped = False
+            self.board.move(self._pulses_us)
+        self.board.keep_alive()
+
+    def settle(self, seconds: float) -> None:
+        """Keep in touch while the servos finish a move."""
+        self.keep_in_touch()
+        for _ in range(round(seconds / LISTEN_EVERY_S)):
+            self.board.link.clock.sleep(LISTEN_EVERY_S)
+            self.keep_in_touch()
+
+    def park(self) -> None:
+        """Glide home, and wait until the servos are there."""
+        home_us = self.rig.pan.home_us, self.rig.tilt.home_us
+        self._pulses_us, self._skipped = to_channels(self.rig, home_us), False
+        self.board.glide(self._pulses_us)
+        self.settle(GLIDE_S + SETTLE_S)
+
+    def stop(self) -> None:
+        """End any move under way, if the board can still be reached. The servos keep holding."""
+        with suppress(DeviceError):
+            self.board.hold()
+
+    def counters(self) -> dict[str, int]:
+        """Whatever the protocol counts of the link's errors, over every connection."""
+        counts = self._earlier_counts.copy()
+        counts.update(self.board.counters())
+        return dict(counts)
+
+    def _connect(self) -> None:
         lowest, highest = (
             to_channels(self.rig, ends_us)
             for ends_us in zip(self.rig.pan.limits_us, self.rig.tilt.limits_us, strict=True)
@@ -51,37 +112,13 @@ class SerialMount:
         self.identity = self.board.connect(
             {channel: sorted((lowest[channel], highest[channel])) for channel in lowest}
         )
-        try:
-            self.park()
-        except BaseException:
-            self.stop()
-            raise
-
-    def send(self, command: Command, time_s: float = 0.0) -> None:
-        """Move at full speed. On a slow wire a command is skipped rather than left to queue."""
-        self.board.listen()
-        if self.board.link.backlog_s <= LONGEST_BACKLOG_S:
-            self.board.move(to_channels(self.rig, (command.pan_us, command.tilt_us)))
-
-    def park(self) -> None:
-        """Glide to the centre, and wait until the servos are there."""
-        self.board.glide(to_channels(self.rig, (self.rig.pan.centre_us, self.rig.tilt.centre_us)))
-        for _ in range(round((GLIDE_S + SETTLE_S) / LISTEN_EVERY_S)):
-            self.board.link.clock.sleep(LISTEN_EVERY_S)
-            self.board.listen()
-            self.board.keep_alive()
-
-    def stop(self) -> None:
-        """End any move under way, if the board can still be reached. The servos keep holding."""
-        with suppress(DeviceError):
-            self.board.hold()
 
 
 @contextmanager
 def open_mount(
     protocol: str, port: str, rig: Rig | None = None, baud: int | None = None
 ) -> Iterator[SerialMount]:
-    """Connect to a board and centre its servos. With no rig they stay within 1000 to 2000 µs."""
+    """Connect to a board and bring its servos home. With no rig they keep to 1000 to 2000 µs."""
     kind = look_up("protocol", protocol, BOARDS)
     with (
         open_link(port, baud or kind.baud) as link,

@@ -1,28 +1,31 @@
 """Real cameras, played by loopback servers and files, and the marker detector."""
 
-import base64
+import os
 import queue
 import random
 import socket
+import sys
 import threading
-from contextlib import closing, contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
+import time
+from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 
-from hardware.cameras import LiveCamera, live, open_camera, without_password
+from hardware.cameras import LiveCamera, capture, live, login, open_camera, without_password
+from hardware.cameras.address import split_login
 from hardware.cameras.mjpeg import JpegSplitter
+from hardware.cameras.rate import frame_rate
 from hardware.errors import DeviceError
 from perception.detectors import make_detector
 from perception.detectors.marker import marker_picture
 from perception.images import read_image
-from scenarios.rigs.mjpeg_server import PART, encode_jpeg
+from tests.hardware.streams import JPEG, RED, http_camera, rtsp_camera
 
-RED = np.full((48, 64, 3), (255, 0, 0), np.uint8)
-JPEG = encode_jpeg(RED)
+DIGEST = 'Digest realm="cam", nonce="n1", qop="auth,auth-int", algorithm='
 
 
 class Feed:
@@ -32,7 +35,7 @@ class Feed:
         self.queue = queue.Queue()
         self.queue.put(RED)
 
-    def pictures(self):
+    def pictures(self, start_s):
         while (picture := self.queue.get()) is not None:
             yield picture
             self.queue.task_done()
@@ -46,38 +49,9 @@ class Feed:
 @pytest.fixture
 def fed():
     feed = Feed()
-    with closing(LiveCamera("7", feed.pictures())) as camera:
+    with closing(LiveCamera("7", feed.pictures)) as camera:
         yield feed, camera
         feed.queue.put(None)
-
-
-@contextmanager
-def serving(content_type="multipart/x-mixed-replace; boundary=frame", login=None):
-    """One frame, after which the stream stays open until the test ends."""
-    finished = threading.Event()
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            wanted = login and f"Basic {base64.b64encode(login).decode()}"
-            allowed = self.headers["Authorization"] == wanted
-            self.send_response(200 if allowed else 401)
-            self.send_header("WWW-Authenticate", 'Basic realm="camera"')
-            self.send_header("Content-Type", content_type)
-            self.end_headers()
-            if allowed:
-                self.wfile.write(PART % (len(JPEG), JPEG))
-                finished.wait(30)
-
-        def log_message(self, *arguments):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield f"127.0.0.1:{server.server_port}"
-        finally:
-            finished.set()
-            server.shutdown()
 
 
 def test_a_slow_reader_gets_the_newest_frame_and_the_drops_are_counted(fed):
@@ -88,12 +62,12 @@ def test_a_slow_reader_gets_the_newest_frame_and_the_drops_are_counted(fed):
     assert camera.dropped_frames == 50
 
 
-def test_a_camera_that_falls_silent_or_sends_only_damage_is_named(fed, monkeypatch):
+def test_a_camera_that_falls_silent_or_sends_only_damage_is_named(fed):
     feed, camera = fed
-    monkeypatch.setattr(live, "FROZEN_S", 0.05)
+    camera.gaps.patience_s = 0.05
     for pictures in ([], [b"\xff\xd8\xff not a picture \xff\xd9"]):
         feed.show(*pictures)
-        with pytest.raises(DeviceError, match="camera 7 gave no frame"):
+        with pytest.raises(DeviceError, match="camera 7 gives no frame"):
             camera.read()
     feed.show(JPEG)
     assert camera.read().image[0, 0] == pytest.approx((255, 0, 0), abs=2)
@@ -129,17 +103,128 @@ def test_the_splitter_recovers_from_any_bytes():
 @pytest.mark.parametrize("password", ["p%40ss%2Fw", "p@ss/w"])
 def test_a_stream_opens_with_a_login_and_gives_a_frame_without_waiting_for_the_next(password):
     with (
-        serving(login=b"me:p@ss/w") as host,
-        open_camera(f"http://me:{password}@{host}/v") as camera,
+        http_camera(lambda connection: [JPEG, 30], login=("me", "p@ss/w")) as server,
+        open_camera(f"http://me:{password}@{server.host}/old") as camera,
     ):
-        assert (camera.name, camera.size_px) == (f"http://***@{host}/v", (64, 48))
+        assert (camera.name, camera.size_px) == (f"http://***@{server.host}/old", (64, 48))
 
 
-def test_a_wrong_password_or_a_web_page_is_explained():
-    with serving(login=b"me:right") as host, pytest.raises(DeviceError, match="user and password"):
-        open_camera(f"http://me:wrong@{host}/").__enter__()
-    with serving("text/html") as host, pytest.raises(DeviceError, match="not a video stream"):
-        open_camera(f"http://{host}/").__enter__()
+@pytest.mark.parametrize(
+    ("challenges", "used"),
+    [
+        ([DIGEST + "SHA-256", DIGEST + "MD5"], "SHA-256"),
+        ([f"Basic realm=cam, {DIGEST}SHA-999, {DIGEST}MD5"], "MD5"),
+        (["Negotiate", 'Digest realm="cam", nonce="n1", opaque=""'], 'opaque=""'),
+    ],
+)
+def test_a_digest_login_works_and_a_wrong_one_is_tried_once(challenges, used):
+    with http_camera(login=("me", "rïght"), challenges=challenges) as server:
+        with open_camera(f"http://me:rïght@{server.host}/v?a=1"):
+            assert used in server.logins.pop()
+        with pytest.raises(DeviceError, match="user and password"):
+            open_camera(f"http://me:wrong@{server.host}/v").__enter__()
+        assert len(server.logins) == 1
+
+
+def test_a_digest_is_the_one_in_rfc_7616s_example(monkeypatch):
+    own_nonce = "f2/wE4q74E6zIJEtWaHKaf5wv/H5QzzpXusqGemxURZJ"
+    monkeypatch.setattr(login.secrets, "token_hex", lambda size: own_nonce)
+    asked = (
+        'Digest realm="http-auth@example.org", qop="auth, auth-int", algorithm=SHA-256,'
+        ' nonce="7ypf/xlj9XXwfDPEoM4URrv/xwf94BcCAzFZH4GiTo0v"'
+    )
+    answer = login.authorization([asked], ("Mufasa", "Circle of Life"), "/dir/index.html")
+    assert "753927fa0e85d155564e2e272a28d1802ca10daf4496794697cf8db5856cb6c1" in answer
+
+
+def test_a_web_page_is_explained():
+    with http_camera(content_type="text/html") as server:  # noqa: SIM117
+        with pytest.raises(DeviceError, match="not a video stream"):
+            open_camera(f"http://{server.host}/").__enter__()
+
+
+def test_rtsp_takes_a_login_and_a_wrong_one_is_tried_once():
+    with rtsp_camera(30, login=("me", "p@ss/w#")) as server:
+        with pytest.raises(DeviceError, match="user and password"):
+            open_camera(f"rtsp://me:wrong@{server.host}/v").__enter__()
+        assert len(server.logins) == 1
+        with open_camera(f"rtsp://me:p@ss/w#@{server.host}/v") as camera:
+            assert camera.read().image[0, 0] == pytest.approx((255, 0, 0), abs=6)
+
+
+def test_rtsp_waits_for_a_key_frame_says_so_and_finds_the_true_rate(caplog, monkeypatch):
+    monkeypatch.setattr(live, "SAY_WAIT_EVERY_S", 0.5)
+    with (
+        rtsp_camera(10, frames_to_key=35) as server,
+        open_camera(f"rtsp://{server.host}") as camera,
+    ):
+        time.sleep(1.5)
+        assert camera.await_fps() == pytest.approx(10, rel=0.3)
+    assert "waiting for a key frame" in caplog.text and len(server.connections_s) == 1
+
+
+@pytest.mark.parametrize(
+    ("arrivals_s", "fps"),
+    [
+        (np.arange(12) / 10, 10),
+        (np.arange(36) // 3 / 10 + np.arange(36) % 3 * 1e-3, 30),  # Bursts of three.
+        (np.r_[np.arange(50) * 2e-3, 0.1 + np.arange(1, 11) / 10], 10),  # After a backlog.
+        (np.arange(40) / 30 + np.random.default_rng(0).uniform(0, 0.02, 40), 30),
+    ],
+)
+def test_the_rate_is_the_cameras_however_its_frames_arrive(arrivals_s, fps):
+    assert frame_rate(arrivals_s) == pytest.approx(fps, rel=0.02)
+    assert frame_rate(arrivals_s[:3]) is None
+
+
+@pytest.fixture
+def webcam(monkeypatch):
+    """Stands in for OpenCV's reader. It notes the thread of each opening."""
+
+    class Webcam:
+        threads, opening_s, refusals = [], 0.0, 0
+
+        def __init__(self, index):
+            self.threads.append(threading.current_thread())
+            self.allowed = len(self.threads) > self.refusals
+            time.sleep(self.opening_s)
+
+        def read(self):
+            time.sleep(0.02)
+            return True, RED
+
+        def isOpened(self):  # noqa: N802
+            return self.allowed
+
+        set = release = lambda *arguments: None
+
+    monkeypatch.setattr(cv2, "VideoCapture", Webcam)
+    return Webcam
+
+
+def test_a_webcam_that_is_slow_to_open_is_waited_for_but_not_for_ever(webcam, caplog, monkeypatch):
+    webcam.opening_s = 0.4
+    monkeypatch.setattr(live, "SAY_WAIT_AFTER_S", 0.0)
+    with open_camera(0) as camera:
+        assert camera.size_px == (64, 48) and "camera 0: waiting for its driver" in caplog.text
+    monkeypatch.setattr(live, "START_S", 0.0)
+    with pytest.raises(DeviceError, match=r"gave no frame in \d+ s of waiting for its driver"):
+        open_camera(0).__enter__()
+
+
+def test_on_macos_the_main_thread_opens_a_webcam_until_it_is_allowed(webcam, caplog, monkeypatch):
+    webcam.refusals = 2
+    monkeypatch.setattr(capture, "sys", SimpleNamespace(platform="darwin"))
+    with open_camera(0):
+        assert webcam.threads == [threading.current_thread()] * 3 and "allow its" in caplog.text
+    webcam.refusals = 100
+    with pytest.raises(DeviceError, match="System Settings"):
+        open_camera(0, permission_s=0).__enter__()
+
+
+def test_an_at_sign_in_a_query_is_not_a_login():
+    assert split_login("http://cam?p=a@b") == ("http://cam?p=a@b", None)
+    assert split_login("http://me:pw@cam/v?p=a@b") == ("http://cam/v?p=a@b", ("me", "pw"))
 
 
 @pytest.mark.parametrize(
@@ -148,9 +233,11 @@ def test_a_wrong_password_or_a_web_page_is_explained():
         ("rtsp://me:hunter2@cam:554/live", "rtsp://***@cam:554/live"),
         ("rtsp://me:hun@ter/2#@cam/live", "rtsp://***@cam/live"),
         ("me:hunter2@cam/live", "***@cam/live"),
-        ("http://cam/video?user=me&pwd=hunter2&x=1", "http://cam/video?user=me&pwd=***&x=1"),
+        ("http://cam/video?user=me&pwd=hunter2&x=1", "http://cam/video?***"),
+        ("http://cam/video?u=admin&p=Hunter22", "http://cam/video?***"),
+        ("http://me:x@cam/video?pwd=Hun&ter22", "http://***@cam/video?***"),
         ("http://cam/video?Password=hun@ter2", "http://***"),
-        ("rtsp://cam/user=me_password=hunter2_channel=1", "rtsp://cam/user=me_password=***"),
+        ("rtsp://cam/user=me_password=hunter2_channel=1", "rtsp://cam/user=***"),
         ("http://cam:8080/video", "http://cam:8080/video"),
     ],
 )
@@ -181,6 +268,9 @@ def test_a_recording_is_read_as_rgb_and_ends_the_run(tmp_path):
     for _ in range(30):
         writer.write(RED[..., ::-1].copy())
     writer.release()
+    path = path.rename(
+        tmp_path / os.fsdecode(b"caf\xe9.avi" if sys.platform == "linux" else b"a.avi")
+    )
     with open_camera(str(path)) as camera:
         frames = list(iter(camera.read, None))
     assert 1 + len(frames) + camera.dropped_frames == 30

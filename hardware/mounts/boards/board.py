@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, TypeAlias
 
-from hardware.errors import DeviceError
+from hardware.errors import DeviceError, PortLostError
 from hardware.mounts.link import Link
 
 Pulses: TypeAlias = Mapping[int, int]
@@ -88,3 +88,7 @@ class Board(ABC):
     def fault(self, what: str) -> DeviceError:
         """An error that names the board."""
         return DeviceError(f"the {type(self).__name__.lower()} board on {self.link.name} {what}")
+
+    def lost(self, what: str) -> PortLostError:
+        """The same, for a fault that connecting again may cure."""
+        return PortLostError(str(self.fault(what)))

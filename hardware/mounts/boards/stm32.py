@@ -48,7 +48,7 @@ class Stm32(Board):
             return self.await_reply()
 
         if self.link.wait_for(greet, SILENT_S) is None:
-            raise self.fault("has stopped answering")
+            raise self.lost("has stopped answering")
         return identity
 
     def move(self, pulses_us: Pulses) -> None:
@@ -68,7 +68,7 @@ class Stm32(Board):
         self._take_replies()
         since_s = self._unanswered_since_s
         if since_s is not None and self.link.clock.perf_counter() - since_s > SILENT_S:
-            raise self.fault("has stopped answering")
+            raise self.lost("has stopped answering")
 
     def await_reply(self) -> Status | None:
         """Wait briefly for the reply to the last request."""
@@ -110,7 +110,7 @@ class Stm32(Board):
         if status.result == Result.NOT_GREETED:
             by_watchdog = status.flags & Flag.WATCHDOG_RESET
             cause = "its watchdog fired" if by_watchdog else "do the servos share its supply?"
-            raise self.fault(f"has restarted; {cause}")
+            raise self.lost(f"has restarted; {cause}")
         if status.result == Result.BAD_LIMITS:
             lowest_us, highest_us = FIRMWARE_LIMITS_US
             raise self.fault(f"takes only limits within {lowest_us} to {highest_us} µs")

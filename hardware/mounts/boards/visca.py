@@ -72,7 +72,7 @@ class Visca(Board):
                 raise self.fault("refused a move; keep the rig's limits within the camera's range")
             self._due_s = now_s + FINISH_S if kind == ACCEPTED else None
         if self._due_s is not None and now_s > self._due_s:
-            raise self.fault("has stopped answering")
+            raise self.lost("has stopped answering")
 
     def _start(self, pulses_us: Pulses, speeds: tuple[int, int]) -> None:
         pan, tilt = (round((pulses_us[channel] - CENTRE_US) * COUNTS_PER_US) for channel in (0, 1))

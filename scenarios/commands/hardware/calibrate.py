@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from control.rig import Rig
     from scenarios.calibration.known import Known
 
+CAMERA_WAIT_S = 2.0
+"""Brief, since nothing sees whether a servo is pushing on its bracket meanwhile."""
+
 
 class Calibrate(DeviceFlags, RigCommand):
     """Wiggle the mount, watch the image, and write a rig file. It takes about 45 seconds.
@@ -66,7 +69,7 @@ class Calibrate(DeviceFlags, RigCommand):
 
         from control.rig import load_rig
         from hardware.calibration.probing.bench import Bench
-        from hardware.cameras import open_camera
+        from hardware.cameras import LiveCamera, open_camera
         from hardware.mounts import open_mount
         from scenarios.calibration.session import calibrate_into
         from scenarios.rigs.stop_signals import StopSignals
@@ -75,6 +78,8 @@ class Calibrate(DeviceFlags, RigCommand):
         known = self._known(load_rig(path), path)
         print(f"Starting from {path or 'the default rig'}")
         with StopSignals(), open_camera(self.camera, known.rig.camera) as camera:
+            if isinstance(camera, LiveCamera):
+                camera.gaps.patience_s = CAMERA_WAIT_S
             brief = known.brief(camera.size_px, path)
             servos = brief.servos
             with open_mount(self.protocol, port, brief.open_rig, self.baud) as mount:

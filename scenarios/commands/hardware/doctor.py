@@ -23,7 +23,7 @@ class Doctor(DeviceFlags):
 
         kind, rig = look_up("protocol", self.protocol, BOARDS), load_safe_rig(self.rig)
         faults = []
-        sections = {"Serial ports": checkup.list_ports()}
+        sections = {"Libraries": checkup.check_opencv(), "Serial ports": checkup.list_ports()}
         if self.port is not None:
             sections[f"Board on {self.port}"] = checkup.check_board(kind, self.port, self.baud)
         if self.camera is None:

@@ -1,0 +1,19 @@
+"""What each kind of camera gives to the thread that reads it."""
+
+from collections.abc import Callable, Generator
+from typing import TypeAlias
+
+from control.arrays import Image
+
+CONNECT_S = 2.0
+SILENCE_S = 3.0
+"""An open camera that gives nothing for this long is opened again."""
+
+Picture: TypeAlias = Image | bytes
+"""An RGB image, or a JPEG that is decoded only if it is read."""
+
+Pictures: TypeAlias = Generator[Picture | str]
+"""Text says what the next picture waits for. Only a recording ends without an error."""
+
+Source: TypeAlias = Callable[[float], Pictures]
+"""Opens the camera afresh, and allows it so many seconds of silence before its first picture."""

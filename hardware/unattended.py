@@ -1,0 +1,133 @@
+"""A real camera and mount that ride out their gaps, as the loop's frame source and mount."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Literal
+
+from control.loop import Frame
+from control.messages import Command
+from hardware.cameras import LiveCamera
+from hardware.errors import DeviceError, PortLostError
+from hardware.gaps import CAMERA_WAIT_S, PORT_WAIT_S, Gaps, retry_periods_s
+from hardware.mounts import SerialMount
+from hardware.mounts.link import Clock
+
+POLL_S = 0.05
+
+
+class Unattended:
+    """While a device is away the loop is kept waiting, so that no controller winds up."""
+
+    takes: Literal["positions"] = "positions"
+
+    def __init__(
+        self,
+        camera: LiveCamera,
+        mount: SerialMount,
+        camera_wait_s: float = CAMERA_WAIT_S,
+        port_wait_s: float = PORT_WAIT_S,
+    ) -> None:
+        self.camera, self.mount = camera, mount
+        camera.gaps.patience_s = camera_wait_s
+        self.gaps = camera.gaps, Gaps("port", mount.board.link.name, port_wait_s)
+        self.while_waiting: Callable[[], None] = lambda: None
+        """Called many times a second during any wait. It may raise to end the wait."""
+        self.rest: Callable[[], float] = lambda: 0.0
+        """Sends a command with which no servo pushes, and says how many seconds that needs."""
+        self._resting, self._reconnects = False, True
+        camera.while_waiting = self._await_camera
+
+    @property
+    def gap(self) -> Gaps | None:
+        """The account of a device that is away now, the port's first."""
+        return next((gaps for gaps in self.gaps[::-1] if gaps.length_s is not None), None)
+
+    @property
+    def away_s(self) -> float:
+        """All the time for which the loop has been kept waiting by gaps."""
+        return sum(gaps.total_s for gaps in self.gaps)
+
+    def read(self) -> Frame | None:
+        """Wait for the newest frame not yet read."""
+        return self.camera.read()
+
+    def now_s(self, whole_frame: bool = False) -> float:
+        """The camera's clock."""
+        return self.camera.now_s()
+
+    def send(self, command: Command, time_s: float = 0.0) -> None:
+        """Move, once the port is there."""
+        self._resting = False
+        self._reach(lambda: self.mount.send(command))
+
+    def hold(self) -> None:
+        """In place of a command: stop pushing, and keep in touch with the board."""
+        if not self._resting:
+            self.rest()
+            self._resting = True
+        self._reach(self.mount.keep_in_touch)
+
+    def close(self) -> None:
+        """Leave no servo pushing, if the board can still be reached."""
+        self._reconnects = False
+        with suppress(DeviceError):
+            self.mount.settle(self.rest())
+
+    def counters(self) -> dict[str, float]:
+        """What has gone wrong so far: frames dropped, gaps and their length, the link's errors."""
+        counts: dict[str, float] = {"dropped_frames": self.camera.dropped_frames}
+        for gaps in self.gaps:
+            counts |= {f"{gaps.kind}_gaps": gaps.count, f"{gaps.kind}_away_s": gaps.total_s}
+        return counts | self.mount.counters()
+
+    def _await_camera(self) -> None:
+        if self.camera.gaps.length_s is not None:
+            self.hold()
+        self.while_waiting()
+
+    def _reach(self, act: Callable[[], None]) -> None:
+        try:
+            act()
+        except PortLostError as fault:
+            if self._reconnects:
+                self._reconnects = False  # Only a wait that succeeds is followed by another.
+                self._reconnect(str(fault), act)
+                self._reconnects = True
+
+    def _reconnect(self, fault: str, act: Callable[[], None]) -> None:
+        link, gaps = self.mount.board.link, self.gaps[1]
+        clock, since_s = link.clock, link.clock.perf_counter()
+
+        def waited() -> None:
+            gaps.go_on(fault, clock.perf_counter() - since_s)
+            self.while_waiting()
+
+        link.close()  # Linux gives a returning adapter another name while the old one is open.
+        link.clock = _WatchedClock(clock, waited)
+        try:
+            waited()
+            for period_s in retry_periods_s():
+                due_s = clock.perf_counter() + period_s
+                with suppress(DeviceError):
+                    self.mount.reconnect()
+                    act()
+                    return gaps.end(clock.perf_counter() - since_s)
+                link.clock.sleep(POLL_S)
+                while clock.perf_counter() < due_s:
+                    link.clock.sleep(POLL_S)
+        finally:
+            link.clock = clock
+
+
+class _WatchedClock:
+    """Makes a call after each sleep, so that even a wait for a board's answer can be ended."""
+
+    def __init__(self, clock: Clock, watch: Callable[[], None]) -> None:
+        self._clock, self._watch = clock, watch
+
+    def perf_counter(self) -> float:
+        return self._clock.perf_counter()
+
+    def sleep(self, seconds: float, /) -> None:
+        self._clock.sleep(seconds)
+        self._watch()
