@@ -37,10 +37,11 @@ class Report:
         if echo:
             print(text)
 
-    def table(self, table: Table) -> None:
-        """Add a table, and print it too."""
+    def table(self, table: Table, echo: bool = True) -> None:
+        """Add a table, and with `echo` print it too."""
         self._blocks.append(("table", table))
-        table.print()
+        if echo:
+            table.print()
 
     def figure(self, figure: Figure, caption: str, copy: Path | None = None) -> None:
         """Add a plot, which `save` also writes for a paper. `copy` names a PNG file for it."""

@@ -30,7 +30,7 @@ class MjpegServer(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def publish(self, jpeg: bytes | None) -> None:
-        """Send a frame to every viewer. None ends their streams."""
+        """Send a frame to every viewer. None ends their streams, and new ones until a frame."""
         with self.published:
             self.jpeg = jpeg
             self.published.notify_all()

@@ -1,41 +1,84 @@
-"""Opens a real camera and mount, for `follow` and `view`."""
+"""Opens a real camera and mount, and sees them through a run of `follow` or `view`."""
 
-from collections.abc import Iterator, Sequence
+import logging
+import math
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
 
-from control.guard import Guard
+from control.guard import Guard, MountError
 from control.rig import Rig
 from hardware.cameras import LiveCamera, open_camera
 from hardware.errors import DeviceError
+from hardware.gaps import NOTICES
 from hardware.mounts import SerialMount, open_mount
 from hardware.safe_rig import fit_camera
+from hardware.unattended import Unattended
 from perception.eye.selection import box_in_frame
-from scenarios.commands.hardware.flags import DeviceFlags
+from scenarios.commands.hardware.flags import UnattendedFlags
+from scenarios.rigs.stop_signals import StopSignals
+
+OVERTIME_S = 5.0
+"""A device that is away when the run's time is up has this much longer to come back."""
+
+Note = Callable[[float, str, str], None]
+"""Takes the time by the log's clock, the kind of event, and a line for the user."""
 
 
-class Devices(NamedTuple):
-    """The rig has the camera's own size and rate."""
+class Devices(Unattended):
+    """The loop's camera and mount, with their guard. The rig has the camera's own size and rate."""
 
-    rig: Rig
-    camera: LiveCamera
-    mount: SerialMount
+    def __init__(self, flags: UnattendedFlags, rig: Rig, camera: LiveCamera, mount: SerialMount):
+        super().__init__(camera, mount, flags.camera_wait_s, flags.port_wait_s)
+        self.rig, self.guard = rig, None
+        if flags.guard:
+            names = f"the mount on {mount.board.link.name}", f"camera {camera.name}"
+            self.guard = Guard(rig, *names)
 
-    def guard(self) -> Guard:
-        """One whose errors name the devices."""
-        port = self.mount.board.link.name
-        return Guard(self.rig, f"the mount on {port}", f"camera {self.camera.name}")
+    @contextmanager
+    def attended(
+        self,
+        stop: StopSignals,
+        seconds: float | None,
+        note: Note,
+        show_wait: Callable[[float, str], None] = lambda time_s, text: None,
+    ) -> Iterator[None]:
+        """Passes notices on, lets a signal end a wait, and leaves the mount safe at the end."""
+        over_s = self.now_s() + (seconds or math.inf) + OVERTIME_S
 
-    def park(self) -> None:
-        """Glide to the centre, if the board can still be reached."""
-        with suppress(DeviceError):
-            self.mount.park()
+        def while_waiting() -> None:
+            stop.check()
+            if gap := self.gap:
+                waited = f"{gap.length_s:.0f} of {gap.patience_s:g} s"
+                show_wait(self.now_s(), f"holding, and waiting for the {gap.kind} ({waited})")
+                if self.now_s() > over_s:
+                    raise gap.error()
+
+        self.while_waiting, self.camera.dropped_frames = while_waiting, 0  # Nobody was reading.
+        handler = _Forwarder(lambda event, text: note(self.now_s(), event, text))
+        NOTICES.addHandler(handler)
+        try:
+            yield
+        finally:
+            self.close()
+            NOTICES.removeHandler(handler)
+            if isinstance(stop.fault, MountError):
+                with suppress(DeviceError):
+                    self.mount.park()  # It may be pressing on its bracket.
+
+
+class _Forwarder(logging.Handler):
+    def __init__(self, take: Callable[[str, str], None]) -> None:
+        super().__init__()
+        self._take = take
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._take(getattr(record, "event", "note"), record.getMessage())
 
 
 @contextmanager
 def open_devices(
-    flags: DeviceFlags, rig: Rig, rig_path: Path | None, box_px: Sequence[float] | None = None
+    flags: UnattendedFlags, rig: Rig, rig_path: Path | None, box_px: Sequence[float] | None = None
 ) -> Iterator[Devices]:
     """Nothing moves unless the camera's frames suit the rig file, and hold the box."""
     assert flags.port is not None
@@ -44,7 +87,7 @@ def open_devices(
         if box_px:
             box_in_frame(box_px, camera.size_px)
         with open_mount(flags.protocol, flags.port, rig, flags.baud) as mount:
-            # The camera's rate is known by now, since the soft start took a second.
-            fps = camera.fps or rig.camera.fps
+            # Most cameras' rate is known by now, since the soft start took a second.
+            fps = camera.await_fps() or rig.camera.fps
             rig = fit_camera(rig, rig_path, camera.name, camera.size_px, fps)
-            yield Devices(rig, camera, mount)
+            yield Devices(flags, rig, camera, mount)

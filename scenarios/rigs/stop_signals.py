@@ -34,10 +34,17 @@ class StopSignals:
                 yield step
                 if self.received:
                     return
+        except KeyboardInterrupt:  # From `check`.
+            return
         except Exception as fault:  # Even a bug in a user's detector must not cost the results.
             self.fault = fault
             if not begun:
                 raise
+
+    def check(self) -> None:
+        """End a wait between two steps, if a signal has come."""
+        if self.received:
+            raise KeyboardInterrupt
 
     def defer(self) -> None:
         """From here on there are results to lose."""

@@ -74,6 +74,11 @@ class Pilot:
         self._stage.hold(newly=not self._holding)
         self._holding = True
 
+    def tell(self, notice: str) -> None:
+        """Show a line on the page."""
+        self._notice = notice
+        self.state = self._state()
+
     def take_requests(self) -> None:
         """Do what the page has asked. If that is refused, the page is told why."""
         for _ in range(self._requests.qsize()):

@@ -1,7 +1,7 @@
 """A real camera and mount behind the live view."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,16 +30,24 @@ DRAWN_RANGE_M = 4.0
 class RealStage:
     """Its error is the followed box's, and its 3D view has the angles that were asked for."""
 
-    def __init__(self, devices: Devices, detectors: Mapping[str, Detector], guarded: bool) -> None:
+    def __init__(self, devices: Devices, detectors: Mapping[str, Detector]) -> None:
         self.title = f"Camera {devices.camera.name} and {devices.mount.board.link.name}"
         self.devices, self.rig, self.detectors = devices, devices.rig, detectors
-        self.camera: FrameSource = devices.camera
-        self.mount: Mount = devices.mount
-        self.guard: Guard | None = devices.guard() if guarded else None
-        self._mount, self._rigs, self._frames = devices.mount, RigBatch([devices.rig]), 0
+        self.camera: FrameSource = devices
+        self.mount: Mount = devices
+        self.guard: Guard | None = devices.guard
+        self._rigs, self._frames = RigBatch([devices.rig]), 0
+        self._eye: Eye | None = None
 
     def eye(self, detector: str) -> Eye:
-        return Eye(self.detectors[detector], self.rig)
+        self.close()
+        self._eye = Eye(self.detectors[detector], self.rig, beside=True)
+        return self._eye
+
+    def close(self) -> None:
+        """End the thread of the detector in use, if it has one."""
+        if self._eye is not None:
+            self._eye.close()
 
     def columns(self, step: Step) -> dict[str, float]:
         self._frames += 1
@@ -66,9 +74,8 @@ class RealStage:
 
     def hold(self, newly: bool) -> None:
         if newly:
-            self._mount.stop()
-        self._mount.board.listen()
-        self._mount.board.keep_alive()
+            self.devices.mount.stop()
+        self.devices.hold()
 
     def pace(self) -> None:
         """The camera sets the pace."""
@@ -87,5 +94,8 @@ def open_real(flags: "View", port: str) -> Iterator[RealStage]:
     if "ca-yolo" not in detectors:
         detectors["ca-yolo"] = real_camera_detector(None, () if detectors else flags.classes)
     detectors.setdefault("marker", make_detector("marker"))
-    with open_devices(flags, rig, flags.rig) as devices:
-        yield RealStage(devices, detectors, flags.guard)
+    with (
+        open_devices(flags, rig, flags.rig) as devices,
+        closing(RealStage(devices, detectors)) as stage,
+    ):
+        yield stage

@@ -5,15 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from scenarios.replay.redraw import Recorded, show_recorded
-from scenarios.replay.stored import read_run
+from scenarios.replay.stored import LONGEST_LOG_S, read_run
+from scenarios.reports.plots import plot_logs
 from scenarios.reports.report import Report
-from scenarios.reports.spreadsheet import csv_text
-from scenarios.reports.table import Table, figure
-from scenarios.runs.folder import RUN_FORMAT_VERSION, write_summary
+from scenarios.reports.table import figure
+from scenarios.rigs.digest import Digest
+from scenarios.rigs.events import EventFile
+from scenarios.runs.folder import write_summary
 from scenarios.runs.log import LogWriter
 
-LOG_NAME, EVENTS_NAME = "view.csv", "events.csv"
-MOST_LISTED_EVENTS = 200
+LOG_NAME = "view.csv"
+MOST_REREAD_ROWS = 100_000
 # Which of the run's names each kind of event makes untrue of the whole run.
 CHANGES = {"controller": "controller", "slide": "controller", "detector": "detector"}
 
@@ -23,9 +25,7 @@ class ViewRecord:
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._log = folder, LogWriter(folder / LOG_NAME)
-        self._events = (folder / EVENTS_NAME).open("x", encoding="utf-8", newline="", buffering=1)
-        self._events.write(csv_text([["time_s", "event", "value", "format_version"]]))
-        self._listed: list[list[str]] = []
+        self._events, self._digest = EventFile(folder), Digest()
         self._changed: dict[str, str] = {}
         self._first_s = self._now_s = 0.0
 
@@ -39,14 +39,13 @@ class ViewRecord:
         self._now_s = row["time_s"]
         self._first_s = self._first_s if self._log.rows else self._now_s
         self._log.write(row)
+        self._digest.add(row)
 
-    def note(self, event: str, value: str) -> None:
-        """Keep a change, at the time of the last step."""
-        self._events.write(csv_text([[round(self._now_s, 3), event, value, RUN_FORMAT_VERSION]]))
+    def note(self, event: str, value: str, time_s: float | None = None) -> None:
+        """Keep a change, by default at the time of the last step."""
+        self._events.write(self._now_s if time_s is None else time_s, event, value)
         if event in CHANGES:
             self._changed[CHANGES[event]] = "several"
-        if len(self._listed) < MOST_LISTED_EVENTS:
-            self._listed.append([figure(self.seconds, 1), event, value])
 
     def close(self) -> None:
         """Close both files."""
@@ -58,10 +57,16 @@ class ViewRecord:
         counts = {"frames": self._log.rows, "seconds": self.seconds, "log": LOG_NAME}
         entry = {**entry, **self._changed, **counts}
         write_summary(self._folder, {"runs": [entry]})
-        run, report = read_run(self._folder), Report(title)
+        report = Report(title)
         report.text(f"Ended by: {entry['ended_by']}.")
-        show_recorded(report, [run], [Recorded("view", log, None) for log in run.logs])
-        if self._listed:
+        if self._log.rows <= MOST_REREAD_ROWS and self.seconds < LONGEST_LOG_S:
+            run = read_run(self._folder)
+            show_recorded(report, [run], [Recorded("view", log, None) for log in run.logs])
+        else:
+            error = f"RMS error {figure(self._digest.scores()['rms_error_deg'])}°"
+            report.text(f"{self._log.rows:,} frames in {self.seconds:,.0f} s; {error}.", echo=True)
+            report.figure(plot_logs({"view": self._digest.log()}), "Error and commands.")
+        if self._events.count:
             report.heading("Changes")
-            report.table(Table(["Time (s)", "Event", "Value"], self._listed))
+            report.table(self._events.table(self._first_s))
         report.save(self._folder)

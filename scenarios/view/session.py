@@ -7,14 +7,14 @@ import threading
 import time
 import webbrowser
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
 from control.errors import InputError
-from control.guard import MountError
 from control.loop import Step, follow
 from control.rig import load_rig
 from scenarios.reports.plots import colours_of
+from scenarios.rigs.console import Console
 from scenarios.rigs.stop_signals import StopSignals
 from scenarios.runs.folder import check_unclaimed, claim_folder
 from scenarios.view.feed import PLOTTED_S, Feed
@@ -52,20 +52,33 @@ def run_view(flags: "View") -> None:
                 entry = {name: pilot.state[name] for name in ("controller", "detector")}
                 server.start(pilot, feed, _greeting(stage, knobs))
                 _announce(server, flags.browser)
-                with suppress(InputError):
+                with suppress(InputError), _attended(stage, stop, flags.seconds, pilot, record):
                     for step in stop.watch(_steps(stage, pilot, stop)):
                         row = stage.columns(step)
                         record.add(row)
                         feed.publish(step, row, stage.poses(step), knobs.chosen)
                         if record.seconds >= (flags.seconds or math.inf):
                             break
-            if isinstance(stop.fault, MountError) and isinstance(stage, RealStage):
-                stage.devices.park()  # It may be pressing on its bracket.
         ended_by = stop.cause or "the end of the run"
         server.close(ended_by)
         record.write_results(stage.title, entry | {"ended_by": ended_by})
     if stop.fault:
         raise stop.fault
+
+
+def _attended(
+    stage: Stage, stop: StopSignals, seconds: float | None, pilot: Pilot, record: ViewRecord
+) -> AbstractContextManager[None]:
+    """What a real rig's devices and guard say goes to the terminal, the page and the events."""
+
+    def note(time_s: float, event: str, text: str) -> None:
+        Console().say(text)
+        pilot.tell(text)
+        record.note(event, text, time_s)
+
+    if not isinstance(stage, RealStage):
+        return nullcontext()
+    return stage.devices.attended(stop, seconds, note)
 
 
 def _steps(stage: Stage, pilot: Pilot, stop: StopSignals) -> Iterator[Step]:

@@ -3,12 +3,14 @@
 These run in real time, so they check what happened and never how fast or how well.
 """
 
+import csv
 import json
 import signal
 import threading
 import time
 from contextlib import closing
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -37,12 +39,14 @@ class Desk:
         x, y = self.centre_px(MARKER_US)
         self.wall[y - 24 : y + 24, x - 24 : x + 24] = marker_picture(6)
         self.board = EmulatedBoard()
-        self.terminal, self.server = BoardTerminal(self.board), MjpegServer()
+        self.terminal, self.server = BoardTerminal(self.board, out.with_name("port")), MjpegServer()
         self.url = self.server.url.replace("//", "//me:hunter2@")
         self.flags = ["--port", self.terminal.port, "--camera", self.url]
         self.follow = ["follow", *self.flags, "--detector", "marker", "--out", str(out)]
         self.follow += ["--controller", "fixed-k,k=0.3,boundary_deg=0.5", "--seconds", "60"]
         self.after_frames, self.event = 45, None
+        self.at_event = None
+        """A row of events.csv to wait for, and what to do then."""
         self.closed = threading.Event()
         self.thread = threading.Thread(target=self.film, daemon=True)
         self.thread.start()
@@ -71,6 +75,11 @@ class Desk:
             ):
                 event, self.event = self.event, None
                 event()
+            if self.at_event and self.log.exists() and self.log.with_name("events.csv").exists():
+                awaited, act = self.at_event
+                if awaited in self.log.with_name("events.csv").read_text():
+                    self.at_event = None
+                    act()
 
     def close(self):
         self.closed.set()
@@ -88,12 +97,17 @@ def desk(tmp_path):
 def kept_run(desk):
     """The run's entry in the summary, once its files have been checked."""
     files = {path.name: path.read_text("latin-1") for path in desk.log.parent.iterdir()}
-    kept = {name for name in files if not name.startswith(("plot-", "table-"))}
-    assert kept == {"follow.csv", "report.html", "settings.json", "summary.json"}
+    kept = {name for name in files if not name.startswith(("plot-", "table-", "follow.mp4"))}
+    assert kept == {"follow.csv", "events.csv", "report.html", "settings.json", "summary.json"}
     assert "hunter2" not in "".join(files.values())
     (entry,) = json.loads(files["summary.json"])["runs"]
     assert entry["frames"] == len(read_log(desk.log)["time_s"])
     return entry
+
+
+def events(desk):
+    with (desk.log.parent / "events.csv").open() as file:
+        return [row["event"] for row in csv.DictReader(file)]
 
 
 def failure(arguments):
@@ -111,19 +125,62 @@ def test_follow_centres_the_marker_and_a_signal_ends_it_in_good_order(desk, capf
     entry, output = kept_run(desk), "".join(capfd.readouterr())
     assert (entry["ended_by"], entry["target"], entry["damaged_requests"]) == (name, "marker", 0)
     assert desk.widths_us == pytest.approx(MARKER_US, abs=25)
+    assert output.startswith("Detector: marker, for marker\n")
+    assert "  following marker #1, confidence 1.00\n" in output
+    assert f"Followed marker for {entry['followed_s']['marker']:.1f} s" in output
     assert "Rig file: none" in output and "320 x 240" in output and "hunter2" not in output
 
 
 def test_an_unplugged_port_is_named_and_the_run_is_kept(desk):
     desk.after_frames, desk.event = 5, desk.terminal.close
-    assert desk.terminal.port in failure(desk.follow)
+    assert desk.terminal.port in failure([*desk.follow, "--port-wait-s", "0.3"])
     assert "unplugged" in kept_run(desk)["ended_by"]
 
 
-def test_a_frozen_camera_is_named_and_the_run_is_kept(desk):
+def test_a_silent_camera_is_named_and_the_run_is_kept(desk):
     desk.after_frames, desk.event = 5, lambda: setattr(desk, "frozen", True)
-    assert "camera http://***@127.0.0.1" in failure(desk.follow)
+    assert "camera http://***@127.0.0.1" in failure([*desk.follow, "--camera-wait-s", "1.2"])
     assert "no frame" in kept_run(desk)["ended_by"]
+
+
+def test_follow_rides_out_both_gaps_and_records_the_video_by_the_clock(desk, capfd):
+    def lose_the_port():
+        desk.terminal.close()
+        desk.at_event = "port_lost", lose_the_camera
+
+    def lose_the_camera():
+        desk.terminal.plug_in()
+        desk.frozen = True
+        desk.server.publish(None)
+        desk.at_event = "camera_lost", come_back
+
+    def come_back():
+        time.sleep(1)
+        desk.frozen, desk.after_frames = False, desk.log.read_text().count("\n") + 45
+        desk.event = lambda: signal.raise_signal(signal.SIGINT)
+
+    desk.after_frames, desk.event = 30, lose_the_port
+    main([*desk.follow, "--record"])
+    entry, log, output = kept_run(desk), read_log(desk.log), capfd.readouterr().out
+    assert {"port_lost", "port_back", "camera_lost", "camera_back"} <= {*events(desk)}
+    assert entry["port_gaps"] >= 1 and entry["camera_gaps"] >= 1 and "is back after" in output
+    assert entry["following_s"] <= entry["loop_wall_s"] - entry["camera_away_s"] + 0.1
+    assert desk.widths_us == pytest.approx(MARKER_US, abs=25)
+    with av.open(desk.log.with_name(entry["video"])) as video:
+        times_s = [frame.time for frame in video.decode(video=0)]
+    assert len(times_s) + entry["unrecorded_frames"] == entry["frames"]
+    arrivals_s = log["arrival_s"] - log["arrival_s"][0]
+    assert np.abs(np.subtract.outer(times_s, arrivals_s)).min(axis=1).max() < 0.003
+
+
+@pytest.mark.parametrize("command", ["follow", "view"])
+def test_ctrl_c_ends_a_wait_for_the_camera(desk, command):
+    desk.log = desk.log.with_name(f"{command}.csv")
+    desk.after_frames, desk.event = 5, lambda: setattr(desk, "frozen", True)
+    desk.at_event = "camera_lost", lambda: signal.raise_signal(signal.SIGINT)
+    main([command, *desk.follow[1:], *["--no-browser"] * (command == "view")])
+    (entry,) = json.loads(desk.log.with_name("summary.json").read_text())["runs"]
+    assert entry["ended_by"] == "SIGINT" and events(desk)[-1] == "camera_lost"
 
 
 def test_a_runaway_mount_is_named_and_parked(desk):

@@ -2,6 +2,7 @@
 
 from pydantic import Field, field_serializer
 
+from hardware.gaps import CAMERA_WAIT_S, PORT_WAIT_S
 from scenarios.flags import Command
 
 
@@ -22,3 +23,14 @@ class DeviceFlags(Command):
         from hardware.cameras import without_password
 
         return camera and without_password(camera)
+
+
+class UnattendedFlags(DeviceFlags):
+    """What becomes of a run when a real device fails."""
+
+    guard: bool = True
+    """Check that a real view turns as the mount is told to. Turn it off on a turning vehicle."""
+    camera_wait_s: float = Field(default=CAMERA_WAIT_S, ge=0, le=1e9)
+    """How long a real camera may be away or frozen before the run ends. The mount holds."""
+    port_wait_s: float = Field(default=PORT_WAIT_S, ge=0, le=1e9)
+    """The same for the port and its board."""
