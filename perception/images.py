@@ -1,5 +1,6 @@
 """Reading, writing and shrinking images, as RGB arrays."""
 
+import logging
 import math
 import re
 import warnings
@@ -16,7 +17,18 @@ from control.files.text_file import check_size
 from control.files.writing import write_whole
 from control.limits import LARGEST_IMAGE_MB, LARGEST_IMAGE_MEGAPIXELS
 
-IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+HEIF_SUFFIXES = frozenset({".heic", ".heif", ".hif"})
+IMAGE_SUFFIXES = HEIF_SUFFIXES | {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif"),
+    *(".jp2", ".pbm", ".pgm", ".pnm", ".ppm"),
+}
+FORMATS = "JPEG, PNG, HEIC, AVIF, WebP, TIFF, BMP, JPEG 2000 or PPM"
+# What labelling tools, cameras and file managers keep beside images.
+COMPANION_SUFFIXES = frozenset({
+    *("", ".txt", ".xml", ".json", ".yaml", ".yml", ".toml", ".csv", ".md", ".ini", ".db"),
+    *(".names", ".labels", ".data", ".cache", ".npy", ".aae", ".xmp"),
+})  # fmt: skip
+MOST_NAMED = 3
 # Full colour resolution, since a far drone is only a few pixels high.
 JPEG_OPTIONS = (
     *(cv2.IMWRITE_JPEG_QUALITY, 96),
@@ -27,6 +39,8 @@ JPEG_OPTIONS = (
 def read_image(path: Path, upright: bool = True) -> Image:
     """The file as 8-bit RGB, whatever its depth and channels, and turned as its EXIF tag says."""
     check_size(path, LARGEST_IMAGE_MB)
+    if path.suffix.lower() in HEIF_SUFFIXES and (heif := _read_heif(path)) is not None:
+        return heif
     check_pixels(path, _stated_pixels(path), LARGEST_IMAGE_MEGAPIXELS)
     # Decoded from bytes, since OpenCV cannot open non-ASCII paths on Windows.
     encoded = np.fromfile(path, np.uint8)
@@ -38,8 +52,22 @@ def read_image(path: Path, upright: bool = True) -> Image:
             raise
         image = None
     if image is None:
-        raise InputError(f"{path} is not an image that can be read (JPEG, PNG, BMP, TIFF or WebP)")
+        raise InputError(f"{path} is not an image that can be read ({FORMATS})")
     return cast(Image, image)
+
+
+def _read_heif(path: Path) -> Image | None:
+    """None if it holds something else, as a photo that a phone converted for sharing may."""
+    import pi_heif
+
+    try:
+        photo = pi_heif.open_heif(path.read_bytes())
+        check_pixels(path, math.prod(photo.size), LARGEST_IMAGE_MEGAPIXELS)
+        return np.array(photo.to_pillow().convert("RGB"))
+    except InputError:
+        raise
+    except (ValueError, EOFError, SyntaxError, RuntimeError):
+        return None
 
 
 def check_pixels(path: Path, pixels: float, largest_megapixels: int) -> None:
@@ -69,15 +97,23 @@ def write_jpeg(path: Path, image: Image) -> None:
 
 
 def images_in(folder: Path, deep: bool = False) -> list[Path]:
-    """The folder's image files in order of name, and with `deep` those of its sub-folders."""
+    """The folder's image files in order of name, and with `deep` those of its sub-folders.
+
+    A note names any file that is neither an image nor one of the usual companions of images.
+    """
     # Hidden files are left out: macOS puts a `._NAME.jpg` that is no image beside each photo.
-    paths = sorted(
-        path
-        for path in (folder.rglob("*") if deep else folder.iterdir())
-        if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
-    )
-    if not paths:
-        raise InputError(f"{folder} holds no images")
+    found = folder.rglob("*") if deep else folder.iterdir()
+    files = sorted(path for path in found if not (path.name.startswith(".") or path.is_dir()))
+    known = IMAGE_SUFFIXES | COMPANION_SUFFIXES
+    others = [path.name for path in files if path.suffix.lower() not in known]
+    named = ", ".join(others[:MOST_NAMED])
+    named += f" and {len(others) - MOST_NAMED:,} more" * (len(others) > MOST_NAMED)
+    if not (paths := [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]):
+        raise InputError(f"{folder} holds no images" + f" ({FORMATS}), only {named}" * bool(others))
+    if others:
+        logging.getLogger(__name__).warning(
+            f"note: left out of {folder}, since only {FORMATS} is read: {named}"
+        )
     return paths
 
 
