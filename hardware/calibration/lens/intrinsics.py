@@ -1,5 +1,7 @@
 """OpenCV's description of a lens, reduced to a rig file's field of view and two radial terms."""
 
+import contextlib
+import logging
 import math
 from dataclasses import dataclass
 
@@ -13,6 +15,10 @@ from control.rig import Camera
 LARGEST_ASPECT_MISMATCH = 0.02
 # A principal point further than this share of the frame from its middle is another frame's.
 LARGEST_DECENTRING = 0.15
+LARGEST_FIT_ERROR = 0.005
+"""Of a rig's two terms against the source's lens, as a share of the frame's width."""
+# Boards are seldom held in the corners, where a calibration's polynomial then runs wild.
+FITTED_REACHES = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,20 +42,47 @@ class Intrinsics:
                 f" {height_px} px; give it the right image_width and image_height"
             )
         focal_px = float(self.matrix[0, 0])
-        k1, k2 = self._two_radial_terms(math.hypot(*size_px) / 2 / focal_px)
-        lens = {"hfov_deg": hfov_deg(width_px, focal_px), "k1": k1, "k2": k2}
-        return Camera.parse(camera.model_dump() | lens, self.source)
+        if abs(self.matrix[1, 1] / focal_px - 1) > LARGEST_ASPECT_MISMATCH:
+            self._note("its two focal lengths differ, and a rig file has only the horizontal one")
+        plain = {"hfov_deg": hfov_deg(width_px, focal_px), "k1": 0.0, "k2": 0.0}
+        camera = Camera.parse(camera.model_dump() | plain, self.source)
+        corner = math.hypot(*size_px) / 2 / focal_px
+        for reach in FITTED_REACHES:
+            radii = np.linspace(0.05, 1, 40) * reach * corner
+            if bent := self._with_two_terms(camera, radii, LARGEST_FIT_ERROR * width_px / focal_px):
+                if reach < 1:
+                    self._note(
+                        f"its distortion is kept for {reach:.0%} of the way to the corners; beyond"
+                        " that it folds, or a rig's two terms cannot follow it"
+                    )
+                return bent
+        self._note("a rig's two terms cannot follow its distortion, so only its view is kept")
+        return camera
 
-    def _two_radial_terms(self, corner: float) -> tuple[float, float]:
-        """Dropping the higher terms would not do, since the lower ones were fitted with them."""
-        radii = np.linspace(0.05, 1, 40) * corner
+    def _with_two_terms(self, camera: Camera, radii: Floats, tolerance: float) -> Camera | None:
+        """The best pair that a rig accepts, if it lands points at these radii closely enough.
+
+        Dropping the higher terms would not do, since the lower ones were fitted with them.
+        """
         points = np.column_stack([radii, np.zeros_like(radii), np.ones_like(radii)])
         radial = self.distortion.copy()
         radial[2:4] = radial[8:] = 0
         landed = cv2.projectPoints(points, np.zeros(3), np.zeros(3), np.eye(3), radial)[0]
+        bends = landed.reshape(-1, 2)[:, 0] - radii
         terms = np.column_stack([radii**3, radii**5])
-        k1, k2 = np.linalg.lstsq(terms, landed.reshape(-1, 2)[:, 0] - radii)[0].tolist()
-        return k1, k2
+        # The best pair may fold the corners, so each other k2 is tried too, with its best k1.
+        k2 = np.append(np.linalg.lstsq(terms, bends)[0][1], np.linspace(-1, 1, 401))
+        k1 = np.linalg.lstsq(terms[:, :1], bends[:, None] - terms[:, 1:] * k2)[0][0]
+        errors = terms @ [k1, k2] - bends[:, None]
+        for index in np.argsort((errors**2).sum(axis=0), kind="stable"):
+            if np.abs(errors[:, index]).max() <= tolerance:
+                pair = {"k1": float(k1[index]), "k2": float(k2[index])}
+                with contextlib.suppress(InputError):
+                    return Camera.parse(camera.model_dump() | pair, self.source)
+        return None
+
+    def _note(self, text: str) -> None:
+        logging.getLogger(__name__).warning(f"note: {self.source}: {text}")
 
 
 def hfov_deg(width_px: float, focal_px: float) -> float:
