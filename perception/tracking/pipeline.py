@@ -25,7 +25,7 @@ class Tracked(NamedTuple):
 
 
 class Pipeline:
-    """Tracks and corrected paths, for frames of one size at an even rate."""
+    """Tracks and corrected paths, for frames of one size."""
 
     def __init__(
         self,
@@ -36,18 +36,31 @@ class Pipeline:
     ) -> None:
         self.tracker, self._step_s = Tracker(size_px, appearance, parameters), 1 / fps
         self.paths = Paths(size_px)
-        self.frames, self._linked = 0, True
+        self.frames, self._linked, self._time_s = 0, True, 0.0
 
-    def step(self, found: Detections, motion: Motion, image: Image | None = None) -> Tracked:
-        """The next frame."""
+    def step(
+        self,
+        found: Detections,
+        motion: Motion,
+        image: Image | None = None,
+        time_s: float | None = None,
+    ) -> Tracked:
+        """The next frame. Without times, frames come at the even rate that was given."""
+        step_s = self._step_s if time_s is None or not self.frames else time_s - self._time_s
+        self._time_s = time_s or 0.0
         self.frames += 1
         if motion.cut:
             self.tracker.restart()
         # After a gap the homography spans frames for which the tracker has made its own guesses.
         homography = motion.homography if self._linked else None
         self._linked = motion.homography is not None or motion.adrift or self.frames == 1
-        tracks = self.tracker.step(found, self._step_s, homography, image)
+        tracks = self.tracker.step(found, step_s, homography, image)
         return Tracked(tracks, self.paths.step(self.frames, motion, self.tracker.tracks))
+
+    def step_tracked(self, tracks: list[Track], motion: Motion) -> Tracked:
+        """The next frame, whose tracks something else has found."""
+        self.frames += 1
+        return Tracked(tracks, self.paths.step(self.frames, motion, tracks))
 
 
 def moving_boxes_px(found: Detections) -> Floats:

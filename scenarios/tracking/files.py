@@ -13,6 +13,7 @@ from control.errors import InputError, unknown_name
 from control.files.text_file import read_text
 from control.settings import Settings
 from perception.detections import Detections
+from scenarios.reports.spreadsheet import FORMULA_STARTS
 from scenarios.tracking.rows import MOST_FRAMES, FrameRecords, Row, stream_rows
 
 UNLABELLED = "object"
@@ -65,12 +66,12 @@ class DetectionsFile:
         self.last_frame = self._records.last_frame
         self.extent_px = tuple(max(self._records.highest(f"field{index}"), 1) for index in (2, 3))
         """How far right and down the boxes reach."""
+        self.labels: list[str] = self._records.distinct("field5")
 
     def frames(self, classes: Collection[str] = ()) -> Iterator[Detections]:
         """Each frame's detections of the given labels, or of all."""
-        labels = self._records.distinct("field5")
-        for label in set(classes) - set(labels):
-            raise unknown_name("class", label, labels)
+        for label in set(classes) - set(self.labels):
+            raise unknown_name("class", label, self.labels)
         return (_of_frame(records, classes) for records in self._records)
 
 
@@ -82,6 +83,7 @@ def _of_frame(records: list[tuple[Any, ...]], classes: Collection[str]) -> Detec
 
 def _detections(rows: Iterator[Row]) -> Iterator[tuple[Any, ...]]:
     places: dict[str, int] = {}
+    labelled = False
     for row in rows:
         places = places or _places(row)
         x1, y1, x2, y2, confidence = (row.number(places[name], name) for name in list(COLUMNS)[1:])
@@ -89,7 +91,13 @@ def _detections(rows: Iterator[Row]) -> Iterator[tuple[Any, ...]]:
             x2, y2 = x1 + x2, y1 + y2
         if x2 < x1 or y2 < y1 or max(-x1, -y1, x2, y2) > FARTHEST_PX:
             raise row.fault("the box has a negative size, or lies far outside any frame")
-        label = dict(zip(row.header, row.cells, strict=False)).get("label") or UNLABELLED
+        label = dict(zip(row.header, row.cells, strict=False)).get("label")
+        if label == "" and labelled and confidence > 1:
+            raise row.fault("it has no label and a confidence over 1; delete it if it is a total")
+        labelled |= bool(label)
+        label = label or UNLABELLED
+        if label[1:].startswith(FORMULA_STARTS):  # `pantilt detect` disarms it with a quote.
+            label = label.removeprefix("'")
         # MOTChallenge writes -1 for a value that is not given.
         confidence = 1.0 if confidence == -1 else confidence
         yield row.frame(places["frame"], first=1), x1, y1, x2, y2, confidence, label

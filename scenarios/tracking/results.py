@@ -13,6 +13,7 @@ from scenarios.tracking.video import WebmWriter, draw_tracks
 PATHS_FORMAT_VERSION = 1
 PREDICTED_CONFIDENCE = 0.01
 """Marks a box that was not detected. Some scorers would drop a row with 0."""
+COUNTS = ("frames", "identities", "frames_with_tracks", "frames_with_motion", "cuts")
 PATH_COLUMNS = (
     *("frame", "id", "label", "raw_x_px", "raw_y_px", "corrected_x_px", "corrected_y_px"),
     *("reference_frame", "camera_motion", "format_version"),
@@ -31,9 +32,11 @@ class Results(ExitStack):
             for name in ("tracks.txt", "paths.csv")
         )
         self._paths.write(csv_text([PATH_COLUMNS]))
-        self.counts = dict.fromkeys(("frames", "identities", "frames_with_motion", "cuts"), 0)
+        self.counts = dict.fromkeys(COUNTS, 0)
 
-    def add(self, tracked: Tracked, motion: Motion, image: Image | None) -> None:
+    def add(
+        self, tracked: Tracked, motion: Motion, image: Image | None, time_s: float | None = None
+    ) -> None:
         """The frame that the pipeline has just taken."""
         frame, paths = self._pipeline.frames, self._pipeline.paths
         for track in tracked.tracks:
@@ -58,7 +61,8 @@ class Results(ExitStack):
             )
         )
         if self._video is not None and image is not None:
-            self._video.write(draw_tracks(image, tracked.tracks, paths.trails))
+            self._video.write(draw_tracks(image, tracked.tracks, paths.trails), time_s)
         self.counts["frames"] = frame
         self.counts["frames_with_motion"] += motion.homography is not None
+        self.counts["frames_with_tracks"] += bool(tracked.tracks)
         self.counts["cuts"] += motion.cut

@@ -2,7 +2,9 @@
 
 import csv
 import itertools
+import logging
 import math
+import re
 import sqlite3
 import weakref
 from collections.abc import Iterable, Iterator
@@ -15,6 +17,10 @@ from control.files.number_table import COMMENT, column_names, delimiter_of, is_d
 MOST_FRAMES = 3_000_000
 LONGEST_LINE, MOST_TITLE_LINES = 10_000, 50
 LEAST_CELLS = 5
+SUMMARY = re.compile(
+    r"((grand|sub)[ -]?)?(totals?|sum|average|avg|mean|median|count|min(imum)?|max(imum)?) ?:?",
+    re.I,
+)
 
 
 class Row(NamedTuple):
@@ -47,11 +53,17 @@ class Row(NamedTuple):
 
 
 def stream_rows(path: Path) -> Iterator[Row]:
-    """The data, without titles, comments, empty rows and repeated headers."""
+    """The data, without titles, comments, totals, empty rows and repeated headers."""
     header: list[str] = []
     started = False
     for line, cells in _cells(path):
-        if not any(cells) or (COMMENT.match(cells[0]) and (started or len(cells) == 1)):
+        # The name of an image may start as a comment does.
+        named = header[:1] == ["source"] and is_data(cells)
+        commented = any(cells) and COMMENT.match(cells[0]) and not named
+        if not any(cells) or (commented and (started or len(cells) == 1)):
+            continue
+        if started and column_names(cells) != header and (word := _summary_word(cells, header)):
+            logging.getLogger(__name__).warning(f"note: {path}, line {line}: {word!r} is left out")
             continue
         # A title may hold a date, but no row of data is that short.
         if is_data(cells) and (started or sum(map(bool, cells)) >= LEAST_CELLS):
@@ -63,16 +75,33 @@ def stream_rows(path: Path) -> Iterator[Row]:
             raise InputError(f"{path}, line {line}: this is not a whole row of numbers")
 
 
+def _summary_word(cells: list[str], header: list[str]) -> str:
+    """The `Total` or `Average` that starts a row which a spreadsheet added, or nothing."""
+    column, cell = next((column, cell) for column, cell in enumerate(cells) if cell)
+    is_label = header[column : column + 1] == ["label"] and all(cells[: len(header)])
+    return cell if SUMMARY.fullmatch(cell) and not is_label else ""
+
+
 def _cells(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Each row, with the line that it starts on. A quoted cell may span lines."""
+    line = 0
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            for line, text in enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), start=1):
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            lines = enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), start=1)
+            for line, text in lines:
                 delimiter = delimiter_of(text, least=LEAST_CELLS - 1)
-                text = text.strip(" \n")
-                (cells,) = csv.reader([text], delimiter=delimiter, skipinitialspace=True)
+                row = itertools.chain([text.lstrip(" ")], _rest_of_quoted_cell(lines))
+                cells = next(csv.reader(row, delimiter=delimiter, skipinitialspace=True))
                 yield line, [cell.strip() for cell in cells]
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line}: {error}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+
+
+def _rest_of_quoted_cell(lines: Iterator[tuple[int, str]]) -> Iterator[str]:
+    yield from (text for _, text in itertools.islice(lines, MOST_TITLE_LINES))
+    raise csv.Error("a quote is never closed")
 
 
 class FrameRecords:

@@ -1,13 +1,14 @@
 """What there is to track: frames, detections and camera motion, from whichever is given."""
 
-import itertools
 import logging
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from control.arrays import Image
 from control.errors import InputError
-from perception.footage import Footage
+from perception.footage import Footage, Shot
 from perception.images import IMAGE_SUFFIXES
 from scenarios.tracking.files import DetectionsFile, read_sequence_info
 
@@ -44,33 +45,53 @@ class Source:
             # With room to spare, or the farthest box would count as cut by the frame's edge.
             width_px, height_px = (1.05 * reach_px + 2 for reach_px in self.detections.extent_px)
             self.size_px = (info.imwidth or width_px, info.imheight or height_px)
-        if detections and self.detections:
-            self.note_if_longer(detections, self.detections.last_frame)
-            if not self.detections.last_frame:
-                logging.getLogger(__name__).warning(f"note: {detections} holds no detections")
+        if self.detections and not self.detections.last_frame:
+            logging.getLogger(__name__).warning(f"note: {detections} holds no detections")
+        self._last_frames = {detections: self.detections.last_frame} if self.detections else {}
+
+    @property
+    def has_images(self) -> bool:
+        """False of a sequence that comes as rows alone."""
+        return self._footage is not None
 
     def note_if_longer(self, file: Path, last_frame: int) -> None:
-        """Say so if a file has rows for frames that do not exist."""
-        if self.count and last_frame > self.count:
-            logging.getLogger(__name__).warning(
-                f"note: {file} runs {last_frame - self.count:,} frames past the source's"
-                f" {self.count:,}; those rows are left out"
-            )
+        """Once the frames are counted, say so if a file has rows for some that do not exist."""
+        self._last_frames[file] = last_frame
 
     def images(self) -> Iterator[Image | None]:
-        """Each frame, or None for each if there are no images."""
+        """Each frame, or None for one that has no image."""
+        return (image for image, _ in self.frames())
+
+    def frames(self, fps: float | None = None) -> Iterator[tuple[Image | None, float]]:
+        """The same with their times: even ones at `fps`, or else a video's own stamps."""
+        number, time_s = 0, 0.0
+        for shot in self._footage or ():
+            self._check_size(shot)
+            stamp_s = None if fps else shot.time_s
+            next_s = (shot.number - 1) / (fps or self.fps) if stamp_s is None else stamp_s
+            # A frame that is lost to damage keeps its place, or later rows would be off by one.
+            for between_s in np.linspace(time_s, next_s, shot.number - number + 1)[1:-1].tolist():
+                yield None, between_s
+            number, time_s = shot.number, next_s
+            yield shot.image, time_s
         if self._footage is None:
-            yield from itertools.repeat(None, self.count or 0)
-            return
-        for shot in self._footage:
-            if shot.image.shape[1::-1] != self.size_px:
-                sizes = (" x ".join(map(str, px)) for px in (shot.image.shape[1::-1], self.size_px))
-                raise InputError(
-                    "{}, frame {}, is {} px, but the first frame is {}".format(
-                        shot.source, shot.number, *sizes
-                    )
+            number = self.count or 0
+            yield from ((None, index / (fps or self.fps)) for index in range(number))
+        for file, last_frame in self._last_frames.items():
+            if last_frame > number:
+                logging.getLogger(__name__).warning(
+                    f"note: {file} runs {last_frame - number:,} frames past the source's"
+                    f" {number:,}; those rows are left out"
                 )
-            yield shot.image
+
+    def _check_size(self, shot: Shot) -> None:
+        if shot.image.shape[1::-1] != self.size_px:
+            sizes = (" x ".join(map(str, px)) for px in (shot.image.shape[1::-1], self.size_px))
+            raise InputError(
+                "{}, frame {}, is {} px, but the first frame is {}".format(
+                    shot.source, shot.number, *sizes
+                )
+            )
 
 
 def _footage(path: Path, image_folder: str) -> Footage | None:

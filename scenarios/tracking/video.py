@@ -3,16 +3,15 @@
 import colorsys
 import io
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import cv2
 import numpy as np
 import PIL.Image
 
 from control.arrays import Floats, Image
-from control.errors import InputError
-from perception.quiet import silent_standard_error
 from perception.tracking.track import Track
 
 LONGEST_SIDE_PX = 1280
@@ -45,33 +44,36 @@ def draw_tracks(image: Image, tracks: Sequence[Track], trails: Mapping[int, Floa
 class WebmWriter:
     """Writes VP8, which every browser plays.
 
-    A lossy WebP picture is a VP8 key frame, and Pillow encodes one five times as fast as OpenCV's
-    video encoder takes for a frame. OpenCV then only puts them in the container.
+    A lossy WebP picture is a VP8 key frame, and Pillow encodes one several times as fast as the
+    video encoder takes for a frame. PyAV then only puts them in the container.
     """
 
     def __init__(self, path: Path, fps: float) -> None:
-        self._path, self._fps = path, fps
-        self._writer: cv2.VideoWriter | None = None
+        self._path, self._rate = path, Fraction(fps).limit_denominator(1001)
+        self._container: Any = None
+        self._frames, self._last_ms = 0, -1
 
-    def write(self, image: Image) -> None:
-        """Add an RGB frame of the first one's size."""
-        self._writer = self._writer or self._open(image.shape[1::-1])
+    def write(self, image: Image, time_s: float | None = None) -> None:
+        """Add an RGB frame of the first one's size. Without times, frames come at an even rate."""
+        import av  # Slow to load.
+
+        if self._container is None:
+            # The muxer then hands each frame to the disk, so that a kill loses few.
+            options = {"flush_packets": "1", "cluster_time_limit": "500"}
+            self._container = av.open(f"file:{self._path.absolute()}", "w", "webm", options)
+            height_px, width_px = image.shape[:2]
+            self._container.add_mux_stream("vp8", self._rate, width=width_px, height=height_px)
         picture = io.BytesIO()
         PIL.Image.fromarray(image).save(picture, "WEBP", quality=65, method=0)
-        self._writer.set(cv2.VIDEOWRITER_PROP_KEY_FLAG, 1)
-        self._writer.write(np.frombuffer(picture.getvalue(), np.uint8)[None, WEBP_HEADER_BYTES:])
+        packet = av.Packet(picture.getvalue()[WEBP_HEADER_BYTES:])
+        time_ms = round(1000 * (self._frames / self._rate if time_s is None else time_s))
+        self._frames, self._last_ms = self._frames + 1, max(time_ms, self._last_ms + 1)
+        packet.stream, packet.time_base = self._container.streams[0], Fraction(1, 1000)
+        packet.pts = packet.dts = self._last_ms
+        packet.duration, packet.is_keyframe = round(1000 / self._rate), True
+        self._container.mux(packet)
 
     def close(self) -> None:
         """Finish the file."""
-        if self._writer is not None:
-            self._writer.release()
-
-    def _open(self, size_px: Sequence[int]) -> cv2.VideoWriter:
-        options = [cv2.VIDEOWRITER_PROP_RAW_VIDEO, 1, cv2.VIDEOWRITER_PROP_KEY_INTERVAL, 1]
-        name, codec = str(self._path.absolute()), cv2.VideoWriter.fourcc(*"VP80")
-        # OpenCV's C code complains that WebM has no use for the codec's tag, and then goes on.
-        with silent_standard_error():
-            writer = cv2.VideoWriter(name, cv2.CAP_FFMPEG, codec, self._fps, size_px, options)
-        if not writer.isOpened():
-            raise InputError(f"cannot write {self._path}; pass --no-video to do without it")
-        return writer
+        if self._container is not None:
+            self._container.close()
