@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import tyro
 from pydantic import Field
@@ -60,6 +60,22 @@ class TwinCommand(RigCommand):
 
     classes: tuple[str, ...] = ()
     """The detector's labels to follow, if it has another name for the target."""
+
+
+class FootageFlags(Command):
+    """The flags of a command whose scenario may be footage."""
+
+    aim: str | None = None
+    """For footage: head (the default, for people and pets), centre, or X,Y as shares of the box."""
+    boxes: Path | None = None
+    """For footage: its true boxes, as MOTChallenge rows. The default is the file beside it."""
+    identity: int | None = None
+    """For footage: the boxes' number for the subject. The default is the one seen longest."""
+
+    @property
+    def footage_keys(self) -> dict[str, Any]:
+        """Those that were given, as keys of a scenario's `[footage]`."""
+        return self.model_dump(include=set(FootageFlags.model_fields), exclude_none=True)
 
 
 AnyCommand = TypeVar("AnyCommand", bound=Command)

@@ -6,15 +6,19 @@ import numpy as np
 
 from control.arrays import Image
 from control.errors import InputError
-from control.loop import Frame, Sighting
+from control.loop import Frame, Sighting, Subject
 from control.messages import Command
 from control.rig_batch import as_records
 from perception.detections import Detections, Detector, box_overlaps
 from perception.detectors import make_detector
 from perception.detectors.filtered import matching_labels
+from perception.detectors.registry import DEFAULT, real_camera_detector
 from perception.eye import Eye
+from sim.filmed.verdicts import holds
+from sim.script import Episode
 from sim.sensing import SENSING, SensingModel, detection_error_px
 from sim.twin import Twin
+from sim.world.motions import LEAD_IN_S
 from sim.world.targets import TARGETS
 
 ORACLE = "oracle"
@@ -43,7 +47,8 @@ class OracleDetector:
                 self._model, seed, truth.pictured_frame, size_px, truth.smears_px[index]
             )
             boxes_px[index] = box_px + np.tile(error_px, 2)
-        everything = Detections(boxes_px, np.ones(len(boxes_px)), self._labels)
+        labels = self._labels * len(boxes_px) if episode.staging.film else self._labels
+        everything = Detections(boxes_px, np.ones(len(boxes_px)), labels)
         return everything.only(np.isfinite(boxes_px[:, 0]))
 
 
@@ -51,15 +56,22 @@ class TwinDetector:
     """A detector by name, loaded once for many twins. `oracle` is made anew for each."""
 
     def __init__(
-        self, name: str, other_names: Sequence[str] = (), classes: Sequence[str] = ()
+        self,
+        name: str,
+        other_names: Sequence[str] = (),
+        classes: Sequence[str] = (),
+        filmed: bool = False,
     ) -> None:
         """`other_names` are those that the caller handles itself, listed if the name is wrong.
 
-        `classes` are the labels to follow, where those are not the target's own name.
+        `classes` are the labels to follow, where those are not the target's own name. One for
+        `filmed` twins looks for what it would through a real camera.
         """
         self.name, self._classes, self._loaded = name, classes, None
         if name == ORACLE:
-            self._classes = matching_labels(classes, TARGETS, name)
+            self._classes = () if filmed else matching_labels(classes, TARGETS, name)
+        elif filmed:
+            self._loaded = real_camera_detector(None if name == DEFAULT else name, classes)
         else:
             self._loaded = make_detector(name, [ORACLE, *other_names], classes=classes)
             self._classes = getattr(self._loaded, "labels", ()) if classes else ()
@@ -73,6 +85,13 @@ class TwinDetector:
                 f" {ORACLE}, or say with --classes what it calls the target"
             )
 
+    def check_can_play(self, episode: Episode) -> None:
+        """Refuse an episode whose subject the detector could never find."""
+        if (film := episode.staging.film) is None:
+            self.check_knows(episode.target.label)
+        elif self._loaded is None and film.truth is None:
+            raise InputError(f"detector {ORACLE} needs true boxes, and {film.path.name} has none")
+
     def on(self, twin: Twin) -> Detector:
         """The detector for this twin's frames."""
         return self._loaded or OracleDetector(twin)
@@ -85,27 +104,39 @@ class TwinDetector:
 
     def eye(self, twin: Twin) -> Eye:
         """Perception that follows the twin's kind of target."""
-        detector, labels = self.on(twin), self.labels(twin)
-        if twin.episode.staging.others:
-            return _PointedEye(detector, twin, labels)
-        return Eye(detector, twin.episode.rig, labels, aim=BODY_CENTRE)
+        film = twin.episode.staging.film
+        labels, aim = ((), film.aim) if film else (self.labels(twin), BODY_CENTRE)
+        if twin.episode.staging.others or (film and film.truth):
+            return _PointedEye(self.on(twin), twin, labels, aim)
+        return Eye(self.on(twin), twin.episode.rig, labels, aim=aim)
 
 
 class _PointedEye(Eye):
-    """Among several targets the subject is pointed out once, as a user's click would."""
+    """Among several targets the subject is pointed out once, as a user's click would.
 
-    def __init__(self, detector: Detector, twin: Twin, labels: Sequence[str]) -> None:
-        super().__init__(detector, twin.episode.rig, labels, aim=BODY_CENTRE)
+    Footage may be clicked on only while its first frame stands still.
+    """
+
+    def __init__(self, detector: Detector, twin: Twin, labels: Sequence[str], aim: str) -> None:
+        super().__init__(detector, twin.episode.rig, labels, aim=aim)
         self._twin, self._to_be_pointed = twin, True
 
     def look(self, frame: Frame, last_command: Command | None) -> Sighting:
-        box_px = self._twin.truth.box_px
-        if self._to_be_pointed and self._twin.truth.shown_fraction >= LEAST_SHOWN_FRACTION:
-            super().select(((box_px[:2] + box_px[2:]) / 2).tolist())
+        truth = self._twin.truth
+        if self._twin.episode.staging.film and truth.exposure_s >= LEAD_IN_S:
+            self._to_be_pointed = False
+        if self._to_be_pointed and truth.shown_fraction >= LEAST_SHOWN_FRACTION:
+            super().select(((truth.box_px[:2] + truth.box_px[2:]) / 2).tolist())
         sighting = super().look(frame, last_command)
         if self._to_be_pointed and (subject := sighting.subject):
-            self._to_be_pointed = bool(box_overlaps(np.array(subject.box_px), box_px) < POINTED_IOU)
+            self._to_be_pointed = not self._is_the_one(subject)
         return sighting
+
+    def _is_the_one(self, subject: Subject) -> bool:
+        truth, film = self._twin.truth, self._twin.episode.staging.film
+        if film is not None:
+            return holds(subject, truth.boxes_px, film.label)
+        return bool(box_overlaps(np.array(subject.box_px), truth.box_px) >= POINTED_IOU)
 
     def select(self, point_px: Sequence[float]) -> None:
         self._to_be_pointed = False

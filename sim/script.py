@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numba
 import numpy as np
@@ -12,10 +12,13 @@ from control.arrays import Flags, Floats, Ints
 from control.geometry import Vector, bearing_deg
 from control.rig import Rig
 from sim.chance import Stream, normal, uniform
-from sim.faults import BareWalls, Faults
+from sim.faults import BareWalls, Bracket, Faults
 from sim.world.motions import Draws, Motion
 from sim.world.occluders import Occluder
 from sim.world.targets import TARGETS, Target
+
+if TYPE_CHECKING:
+    from sim.filmed.film import Film
 
 # Far above every episode's seed, so that two targets on one motion take different paths.
 SEEDS_PER_ACTOR = 1 << 48
@@ -38,6 +41,8 @@ class Staging:
     place: str | Path | None = None
     light: str = "day"
     props: bool = True
+    film: "Film | None" = None
+    """Footage that takes the place of the scene, the targets and their motions."""
 
 
 @dataclass(frozen=True)
@@ -60,8 +65,15 @@ class Episode:
         return any(isinstance(fault, BareWalls) for fault in self.faults)
 
     @property
+    def has_brackets(self) -> bool:
+        """Whether it has any of which the controller is not told."""
+        return any(isinstance(fault, Bracket) for fault in self.faults)
+
+    @property
     def beyond_batch(self) -> str | None:
         """What it has that only the twin can play, if anything."""
+        if self.staging.film is not None:
+            return "footage"
         kinds = dict.fromkeys(fault.kind for fault in self.faults if fault.needs_twin)
         return f"this {' or '.join(kinds)} fault" if kinds else None
 

@@ -13,6 +13,8 @@ from control.rig import PHYSICS_STEP_S
 from control.rig_batch import RigBatch
 from control.threads import begin
 from sim.faults.camera import CameraFaults
+from sim.filmed.film import Film
+from sim.filmed.filmed_set import FilmedSet
 from sim.mounts.bullet_gimbal import BulletGimbal
 from sim.mounts.gimbals import Gimbal
 from sim.rendered_set import RenderedSet
@@ -40,7 +42,10 @@ class Truth:
     angles_deg: Floats
     camera: Pose
     poses: list[Pose]
-    """Of each of the episode's actors, as are the rows below."""
+    """Of each of the episode's actors, as are the rows below.
+
+    Footage has one pose, of the subject's aim point, and a row for each true box.
+    """
     boxes_px: Floats
     """Round what shows of each; NaN if nothing does."""
     shown_fractions: Floats
@@ -71,8 +76,10 @@ class Truth:
         return float(self.smears_px[self.subject])
 
 
-def scene_of(episode: Episode, place: str | Path | None = None) -> Scene:
-    """The scene that an episode asks for, unless `place` names another. Episodes share it."""
+def scene_of(episode: Episode, place: str | Path | None = None) -> Scene | Film:
+    """An episode's footage, or else its scene unless `place` names another. Episodes share it."""
+    if episode.staging.film is not None:
+        return episode.staging.film
     place = place or episode.staging.place or usual_place(episode.target)
     return shared_scene(place if episode.background else BLANK, episode.staging.light)
 
@@ -94,7 +101,11 @@ class Twin:
     truth: Truth
 
     def __init__(
-        self, episode: Episode, scene: Scene, seconds: float, mount: SimulatedMount | None = None
+        self,
+        episode: Episode,
+        scene: Scene | Film,
+        seconds: float,
+        mount: SimulatedMount | None = None,
     ) -> None:
         """A `mount` that is given must itself have been made with the episode's faults."""
         self.episode = episode
@@ -104,7 +115,11 @@ class Twin:
         self._camera = RigBatch([episode.rig]).cameras[0]
         self.subject = 0
         """Which of the episode's actors the truth is about."""
-        self._set = RenderedSet(episode, scene)
+        self._set = (
+            FilmedSet(scene, camera, episode.seed)
+            if isinstance(scene, Film)
+            else RenderedSet(episode, scene)
+        )
         self._faults = CameraFaults(camera, episode.faults, episode.seed)
         self._next_frame, self._now_s = 0, 0.0
         self._ahead: _Shot | None = None

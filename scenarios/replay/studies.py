@@ -14,7 +14,7 @@ from scenarios.commands.control.compare import Compare
 from scenarios.commands.control.sweep import Sweep
 from scenarios.replay.stored import StoredRun
 from scenarios.studies import comparison_report, suite
-from scenarios.studies.results_table import SCORES
+from scenarios.studies.results_table import EXTRA_SCORES, SCORES
 from scenarios.studies.standings import Standing
 from scenarios.studies.trials import Outcome, Setup
 from scenarios.sweeps import report as sweep_report
@@ -44,7 +44,9 @@ def _sweep(run: StoredRun, results: Path) -> Callable[[Path], None]:
     scenario = getattr(run.settings, "scenario", None) or {"seconds": suite.EPISODE_S}
     motions = [flags.scenario.name] if flags.scenario else flags.motion or [USUAL_MOTION]
     plan = Plan(
-        Setup.lasting(flags.seconds or scenario["seconds"], flags.controller, engine=flags.engine),
+        Setup.lasting(
+            flags.seconds or scenario["seconds"], flags.controller, engine=flags.engine or "batch"
+        ),
         {},
         parse_ranges(flags.param),
         (),
@@ -75,7 +77,8 @@ def _comparison(run: StoredRun, results: Path) -> Callable[[Path], None]:
     for row in csv.DictReader(io.StringIO(read_text(results, LARGEST_COMPARISON_MB))):
         name = row["controller"].removeprefix("'")
         cases[name].append(suite.Case(row["motion"], rigs[row["rig"]], int(row["seed"])))
-        outcomes[name].append(row["error"] or {key: float(row[key] or math.nan) for key in SCORES})
+        keys = [*SCORES, *EXTRA_SCORES.keys() & row.keys()]
+        outcomes[name].append(row["error"] or {key: float(row[key] or math.nan) for key in keys})
     entries = {entry["controller"]: entry for entry in run.summary.model_dump()["controllers"]}
     if cases.keys() != entries.keys():
         raise ValueError(f"it has the controllers {list(cases)}")
@@ -84,5 +87,5 @@ def _comparison(run: StoredRun, results: Path) -> Callable[[Path], None]:
         for name, entry in entries.items()
     ]
     return lambda folder: comparison_report.write_report(
-        folder, standings, flags.engine, flags.detector
+        folder, standings, str(flags.engine), str(flags.detector)
     )

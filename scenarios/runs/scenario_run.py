@@ -1,27 +1,34 @@
 """Runs controllers on a user's scenario in the twin."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from control.controllers.registry import make_controller
-from control.rig import Rig, load_rig
+from control.guard import Guard, MountError
+from control.loop import Step
+from control.rig import Rig
 from scenarios.commands.control.play import Play
 from scenarios.reports.report import Report
 from scenarios.reports.table import Table, figure
 from scenarios.runs.experiment import show_runs
 from scenarios.runs.folder import claim_folder, unused_path, write_summary
-from scenarios.runs.twin_run import TwinRun, follow_in_twin, record_twin
-from sim.oracle import ORACLE, TwinDetector
+from scenarios.runs.twin_run import TwinRun, follow_in_twin, record_twin, twin_guard
+from scenarios.studies.engines import usual_detector
+from scenarios.studies.results_table import EXTRA_SCORES
+from sim.filmed.film import Film
+from sim.oracle import TwinDetector
 from sim.scenario import Scenario, load_scenario
 from sim.twin import Twin, scene_of
 
-CA_YOLO_LABELS = ("agv", "uav")
+MOST_LISTED_EVENTS = 50
 SCORES = {
     "rms_error_deg": ("RMS error (°)", 1, 2),
     "p95_error_deg": ("95th pct. (°)", 1, 2),
     "detected_fraction": ("Detected (%)", 100, 1),
+    **EXTRA_SCORES,
     "travel_deg_s": ("Travel (°/s)", 1, 1),
     "pulse_jerk_us_s3": ("Jerk (ms/s³)", 1e-3, 0),
 }
@@ -33,41 +40,44 @@ def play_scenario(
 ) -> dict[str, dict[str, Any]]:
     """Run each controller, write a run's folder, and return the scores by controller.
 
-    The keywords are the flags of `pantilt play`: `detector`, `classes`, `seed`, `rig` and `out`.
+    The keywords are the flags of `pantilt play`, such as `detector`, `guard`, `rig` and `out`.
     """
-    loaded = load_scenario(scenario)
     names = tuple(dict.fromkeys([controller] if isinstance(controller, str) else controller))
-    flags["detector"] = flags.get("detector") or usual_detector(loaded)
-    source = loaded.name if loaded is scenario else scenario
+    source = scenario.name if isinstance(scenario, Scenario) else scenario
     settings = Play.parse({"scenario": source, "controller": names, **flags}, "play")
-    loaded = replace(loaded, rig=load_rig(settings.rig or loaded.rig))
-    detector = TwinDetector(flags["detector"], classes=settings.classes)
-    label = loaded.episode().target.label
-    detector.check_knows(label)
+    loaded = load_scenario(scenario, settings.rig, settings.seconds, **settings.footage_keys)
+    name = settings.detector or usual_detector(loaded)
+    settings = settings.model_copy(update={"detector": name})
+    detector = TwinDetector(name, classes=settings.classes, filmed=loaded.film is not None)
+    detector.check_can_play(loaded.episode())
     for name in names:
         make_controller(name, loaded.rig)
     folder = claim_folder(settings.out, "play", settings, loaded.rig, scenario=loaded.table)
 
-    runs, entries = {}, {}
+    runs, entries, label = {}, {}, loaded.episode().target.label
     for name in names:
-        runs[name] = run_scenario(loaded, name, detector, settings.seed, folder)
+        guard = twin_guard(loaded.rig) if settings.guard else None
+        runs[name] = run_scenario(loaded, name, detector, settings.seed, folder, guard=guard)
         entries[name] = {"controller": name, "target": label, "detector": detector.name}
         entries[name] |= runs[name].summary()
         write_summary(folder, {"seed": settings.seed, "runs": list(entries.values())})
     report = Report(f"Following the {label} of {loaded.name}")
     report.text(
-        f"In simulation, with the {detector.name} detector and seed {settings.seed}. Error is the"
-        " true angle between the subject and the optical axis, over all frames."
+        f"In simulation, with the {detector.name} detector and seed {settings.seed}."
+        f" {describe_error(loaded.film)}",
+        echo=loaded.film is not None,
     )
     report.table(scores_table(["Controller"], [([name], entries[name]) for name in names]))
+    events = [
+        [name, figure(event["time_s"], 1), event["text"]]
+        for name in names
+        for event in entries[name].get("guard_events", ())[:MOST_LISTED_EVENTS]
+    ]
+    if events:
+        report.table(Table(["Controller", "Time (s)", "What the guard said"], events))
     show_runs(report, runs, folder / "clip.webp")
     report.save(folder)
     return entries
-
-
-def usual_detector(scenario: Scenario) -> str:
-    """CA-YOLO if it knows the subject."""
-    return "ca-yolo" if scenario.episode().target.label in CA_YOLO_LABELS else ORACLE
 
 
 def run_scenario(
@@ -77,24 +87,58 @@ def run_scenario(
     seed: int,
     folder: Path,
     told: Rig | None = None,
+    guard: Guard | None = None,
 ) -> TwinRun:
     """One run, with its log in the folder. The controller may be `told` of another rig."""
     episode = scenario.episode(seed)
+    stops: list[dict[str, Any]] = []
+
+    def until_stopped(steps: Iterator[Step]) -> Iterator[Step]:
+        try:
+            yield from steps
+        except MountError as error:
+            stops.append({"time_s": twin.now_s(False), "kind": "stop", "text": str(error)})
+
     with Twin(episode, scene_of(episode), scenario.seconds) as twin:
-        steps = follow_in_twin(twin, detector, make_controller(controller, told or episode.rig))
+        law = make_controller(controller, told or episode.rig)
+        steps = until_stopped(follow_in_twin(twin, detector, law, guard))
         log_path = unused_path(folder, controller, Path(scenario.name).stem, suffix=".csv")
-        return record_twin(twin, steps, log_path, controller)
+        run = record_twin(twin, steps, log_path, controller)
+        notes: dict[str, Any] = {**twin.pushing()} if episode.has_brackets else {}
+    if guard is not None:
+        notes["guard_events"] = [*(event._asdict() for event in guard.events), *stops]
+    return replace(run, notes=notes)
+
+
+def describe_error(film: Film | None) -> str:
+    """What a run's error is, and over which frames."""
+    if film is None:
+        return "Error is the true angle between the subject and the optical axis, over all frames."
+    if film.truth is None:
+        return (
+            "The footage has no true boxes, so nothing says whether the right thing was followed."
+            " Error is the angle to the followed box's aim point, over the frames that have one."
+        )
+    return (
+        f"The subject is identity {film.truth.identity} of the true boxes, taken as a {film.label}."
+        " Error is the angle to its aim point, over the frames that show it."
+    )
 
 
 def scores_table(
     titles: Sequence[str], rows: Sequence[tuple[Sequence[str], dict[str, Any]]]
 ) -> Table:
-    """Each row is its words, under the titles, and then its scores."""
+    """Each row is its words, under the titles, and then those scores that apply."""
+    shown = {
+        key: column
+        for key, column in SCORES.items()
+        if any(math.isfinite(scores.get(key, math.nan)) for _, scores in rows)
+    }
     cells = [
         [
             *words,
-            *(figure(scale * scores[key], places) for key, (_, scale, places) in SCORES.items()),
+            *(figure(scale * scores[key], places) for key, (_, scale, places) in shown.items()),
         ]
         for words, scores in rows
     ]
-    return Table([*titles, *(title for title, _, _ in SCORES.values())], cells)
+    return Table([*titles, *(title for title, _, _ in shown.values())], cells)

@@ -10,7 +10,9 @@ from scenarios.runs.folder import claim_folder
 from scenarios.runs.progress import progress_bar
 from scenarios.studies import suite
 from scenarios.studies.comparison_report import write_report, write_results
+from scenarios.studies.engines import settled
 from scenarios.studies.playing import play_on_workers
+from scenarios.studies.results_table import extra_scores
 from scenarios.studies.standings import Standing
 from scenarios.studies.trials import ENGINE_FLAGS, Setup, check_setup
 from scenarios.studies.workers import Workers
@@ -31,7 +33,10 @@ class Entrant(NamedTuple):
 
 def compare(flags: "Compare") -> None:
     """Do what the flags ask, and write the results."""
-    course = suite.choose_course(flags.motion, flags.typical_only, flags.rig, flags.scenario)
+    course = suite.choose_course(
+        flags.motion, flags.typical_only, flags.rig, flags.scenario, **flags.footage_keys
+    )
+    flags = settled(flags, course.scenario)
     kinds = [ControllerKind(name) for name in dict.fromkeys(flags.controller or LAWS)]
     cases = course.cases(range(flags.seed, flags.seed + flags.seeds))
     setups = [
@@ -39,6 +44,8 @@ def compare(flags: "Compare") -> None:
         for kind in kinds
     ]
     check_setup(setups[0], course.scenario)
+    if flags.tune_trials:  # Tuning is always on the batch engine.
+        check_setup(Setup.lasting(cases[0].seconds, kinds[0].label), course.scenario)
     scenario = course.scenario and course.scenario.table
     folder = claim_folder(flags.out, "compare", flags, course.own_rig, scenario=scenario)
 
@@ -56,8 +63,8 @@ def compare(flags: "Compare") -> None:
                 used = kind.values | parameters
                 search = kind.check(used).search
                 standings.append(Standing(kind.label, search, tuning, cases, outcomes, used))
-    write_results(folder, standings)
-    write_report(folder, standings, flags.engine, flags.detector)
+    write_results(folder, standings, extra_scores(course.scenario))
+    write_report(folder, standings, setups[0].engine, setups[0].detector)
 
 
 def _entrant(

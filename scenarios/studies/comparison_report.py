@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from scenarios.reports.report import Report
 from scenarios.reports.spreadsheet import csv_text
 from scenarios.reports.table import Table, figure
 from scenarios.runs.folder import write_summary
-from scenarios.studies.results_table import outcome_cells, outcome_columns
+from scenarios.studies.results_table import EXTRA_SCORES, error_note, outcome_cells, outcome_columns
 from scenarios.studies.standings import MEASURES, RINGING_DEG, Measure, Standing
 from scenarios.studies.suite import SUITE_VERSION, Case
 
@@ -37,19 +37,18 @@ SCENARIO_MEASURES = (
 MARKERS = "osD^vPX*"
 
 
-def write_results(folder: Path, standings: Sequence[Standing]) -> None:
-    """Write `results.csv` and `summary.json`."""
+def write_results(folder: Path, standings: Sequence[Standing], extra: Sequence[str] = ()) -> None:
+    """Write `results.csv` and `summary.json`. `extra` names further scores to keep."""
     standings = sorted(standings, key=Standing.rank_key)
     rows = [
-        [standing.controller, case.motion, case.rig.name, case.seed, *outcome_cells(outcome)]
+        [standing.controller, case.motion, case.rig.name, case.seed, *outcome_cells(outcome, extra)]
         for standing in standings
         for case, outcome in zip(standing.cases, standing.outcomes, strict=True)
     ]
-    header = ["controller", "motion", "rig", "seed", *outcome_columns()]
+    header = ["controller", "motion", "rig", "seed", *outcome_columns(extra)]
     write_whole(folder / "results.csv", csv_text([header, *rows]))
-    write_summary(
-        folder, {"suite_version": SUITE_VERSION, "controllers": list(map(_entry, standings))}
-    )
+    entries = [_entry(standing, MEASURES | _extra_measures(standings)) for standing in standings]
+    write_summary(folder, {"suite_version": SUITE_VERSION, "controllers": entries})
 
 
 def write_report(folder: Path, standings: Sequence[Standing], engine: str, detector: str) -> None:
@@ -58,13 +57,16 @@ def write_report(folder: Path, standings: Sequence[Standing], engine: str, detec
     played_on = f"the PyBullet twin with {detector}" if engine == "twin" else "the batch engine"
     own = cases[0].is_own
     report = Report(f"Controllers on {cases[0].motion if own else f'suite {SUITE_VERSION}'}")
+    extra = _extra_measures(standings)
     report.text(
         f"Simulated on {played_on}, with {len({case.seed for case in cases})} seeds. Figures are"
-        " means over seeds, with their 95% confidence intervals. Frames with the target lost count"
-        " towards the error."
+        " means over seeds, with their 95% confidence intervals."
+        f" {error_note([measure.score for measure in extra.values()])}"
     )
     if own:
         report.table(_ranking(standings, SCENARIO_MEASURES))
+        if extra:
+            report.table(_table(standings, list(extra.values())))
         unstable = "far more than the target moves"
     else:
         typical = ", ".join(dict.fromkeys(case.rig.name for case in cases if case.rig.typical))
@@ -85,8 +87,20 @@ def write_report(folder: Path, standings: Sequence[Standing], engine: str, detec
     report.save(folder)
 
 
-def _entry(standing: Standing) -> dict[str, object]:
-    estimates = {name: standing.estimate(measure)._asdict() for name, measure in MEASURES.items()}
+def _extra_measures(standings: Sequence[Standing]) -> dict[str, Measure]:
+    """Those that footage or brackets gave a value."""
+    played = [each for it in standings for each in it.outcomes if not isinstance(each, str)]
+    return {
+        name.replace("fraction", "percent"): Measure(
+            title, name, lambda case: True, scale=scale, decimals=decimals
+        )
+        for name, (title, scale, decimals) in EXTRA_SCORES.items()
+        if any(math.isfinite(scores.get(name, math.nan)) for scores in played)
+    }
+
+
+def _entry(standing: Standing, measures: Mapping[str, Measure]) -> dict[str, object]:
+    estimates = {name: standing.estimate(measure)._asdict() for name, measure in measures.items()}
     return {
         "controller": standing.controller,
         "search": standing.search,

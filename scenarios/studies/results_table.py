@@ -1,8 +1,11 @@
 """The columns and cells of `results.csv`."""
 
 import math
+from collections.abc import Sequence
 
 from scenarios.studies.trials import Outcome
+from sim.faults.pushing import PUSH_SCORES
+from sim.scenario import Scenario
 
 RESULTS_FORMAT_VERSION = 1
 SCORES = (
@@ -16,15 +19,47 @@ SCORES = (
         "recapture_s",
     ),
 )
+EXTRA_SCORES = {
+    "held_fraction": ("Held (%)", 100, 1),
+    "head_in_view_fraction": ("Head in view (%)", 100, 1),
+    "seen_fraction": ("Following (%)", 100, 1),
+    "pushed_deg": ("Deepest push (°)", 1, 1),
+    "pushed_s": ("Pushed (s)", 1, 1),
+}
+"""The title, scale and decimals of each score that a table shows only for footage or brackets."""
 
 
-def outcome_columns() -> list[str]:
+def extra_scores(scenario: Scenario | None) -> tuple[str, ...]:
+    """The further columns that a scenario's footage or brackets bring."""
+    film, brackets = (scenario.film, scenario.episode().has_brackets) if scenario else (None, False)
+    return (
+        *["held_fraction"] * bool(film and film.truth),
+        *["head_in_view_fraction"] * bool(film and film.has_head),
+        *["seen_fraction"] * bool(film),
+        *PUSH_SCORES * brackets,
+    )
+
+
+def error_note(extra: Sequence[str]) -> str:
+    """What the error is, in results that have these further scores."""
+    if "held_fraction" in extra:
+        return "Error is to the true aim point, over all frames of the footage that show it."
+    if "seen_fraction" in extra:
+        return (
+            "The footage has no true boxes, so error is to the followed box, over the frames that"
+            " have one. Read it beside the share of frames in which anything was followed."
+        )
+    return "Frames with the target lost count towards the error."
+
+
+def outcome_columns(extra: Sequence[str] = ()) -> list[str]:
     """The columns that follow those that say which episode a row is."""
-    return [*SCORES, "error", "format_version"]
+    return [*SCORES, *extra, "error", "format_version"]
 
 
-def outcome_cells(outcome: Outcome) -> list[object]:
+def outcome_cells(outcome: Outcome, extra: Sequence[str] = ()) -> list[object]:
     """A failed episode has no scores, and says why."""
+    names = (*SCORES, *extra)
     if isinstance(outcome, str):
-        return [*(math.nan for _ in SCORES), " ".join(outcome.split()), RESULTS_FORMAT_VERSION]
-    return [*(float(f"{outcome[name]:.6g}") for name in SCORES), "", RESULTS_FORMAT_VERSION]
+        return [*(math.nan for _ in names), " ".join(outcome.split()), RESULTS_FORMAT_VERSION]
+    return [*(float(f"{outcome[name]:.6g}") for name in names), "", RESULTS_FORMAT_VERSION]

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from control.errors import InputError, look_up
 from control.rig import Rig, load_rig
@@ -111,15 +111,19 @@ class Course:
 
 
 def choose_course(
-    motions: Sequence[str], typical_only: bool, rig_file: Path | None, scenario_file: Path | None
+    motions: Sequence[str],
+    typical_only: bool,
+    rig_file: Path | None,
+    scenario_file: Path | None,
+    **footage: Any,
 ) -> Course:
     """The course that a command's flags ask for. Of a user's rig the controller knows the truth."""
-    scenario = load_scenario(scenario_file) if scenario_file else None
+    scenario = load_scenario(scenario_file, rig_file, **footage) if scenario_file else None
     if scenario and (motions or typical_only):
         raise InputError("a scenario has its own motion and rig: drop --motion and --typical-only")
     for name in motions:
         look_up("motion", name, MOTIONS)
-    own = load_rig(rig_file) if rig_file else scenario.rig if scenario else None
+    own = scenario.rig if scenario else load_rig(rig_file) if rig_file else None
     rigs = [rig for rig in SUITE_RIGS if rig.typical or not typical_only]
     return Course(
         [scenario.name] if scenario else list(dict.fromkeys(motions or SUITE_MOTIONS)),

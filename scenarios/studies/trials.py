@@ -1,6 +1,7 @@
 """Plays a list of episodes under one controller, on either engine, and scores each."""
 
 import functools
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,14 +9,13 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 import numpy as np
 
-from control.arrays import Floats
 from control.controllers.registry import ControllerKind
 from control.errors import InputError
 from control.loop import Controller
-from control.metrics import Trace, event_scores, following_scores
+from control.metrics import event_scores, following_scores
 from control.rig import Rig
 from control.rig_batch import RigBatch
-from sim.batch_engine import BatchEngine, play
+from sim.batch_engine import BatchEngine, check_playable, play
 from sim.scenario import Scenario
 from sim.script import Episode
 from sim.world.motions import LEAD_IN_S
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from sim.oracle import TwinDetector
 
 Engine = Literal["batch", "twin"]
-ENGINE_FLAGS = {"engine", "detector", "classes"}
+ENGINE_FLAGS = {"engine", "detector", "classes", "guard"}
 """The flags that a `Setup` takes as they are."""
 Scores: TypeAlias = dict[str, float]
 Outcome: TypeAlias = Scores | str
@@ -53,7 +53,8 @@ class Setup:
     engine: Engine = "batch"
     detector: str = "ca-yolo"
     classes: tuple[str, ...] = ()
-    """These two are used only by the twin."""
+    guard: bool = False
+    """These three are used only by the twin."""
 
     @classmethod
     def lasting(cls, seconds: float, controller: str, **more: Any) -> Self:
@@ -68,11 +69,15 @@ class Setup:
 
 
 def check_setup(setup: Setup, scenario: Scenario | None = None) -> None:
-    """Refuse a wrong detector before any work starts."""
+    """Refuse a wrong detector or engine before any work starts."""
     if setup.engine == "twin":
-        detector = _detector(setup.detector, setup.classes)
+        detector = _detector(setup.detector, setup.classes, bool(scenario and scenario.film))
         if scenario is not None:
-            detector.check_knows(scenario.episode().target.label)
+            detector.check_can_play(scenario.episode())
+    elif setup.guard:
+        raise InputError("the guard reads images, so --guard needs --engine twin")
+    elif scenario is not None:
+        check_playable(scenario.episode())
 
 
 def play_trials(setup: Setup, trials: Sequence[Trial]) -> list[Outcome]:
@@ -86,7 +91,9 @@ def play_trials(setup: Setup, trials: Sequence[Trial]) -> list[Outcome]:
         except InputError as error:
             outcomes[index] = str(error)
         else:
-            batches[search if setup.engine == "batch" else index].append(index)
+            # A batch runs its slower cameras past the end, where pushing would still be timed.
+            fps = trial.episode.has_brackets and trial.episode.rig.camera.fps
+            batches[(search, fps) if setup.engine == "batch" else index].append(index)
     for batch in batches.values():
         outcomes.update(
             zip(batch, _play_apart(setup, kind, [trials[i] for i in batch]), strict=True)
@@ -109,35 +116,43 @@ def _play_together(setup: Setup, kind: ControllerKind, trials: Sequence[Trial]) 
     controller = kind.build(
         RigBatch([trial.told for trial in trials]), [trial.parameters for trial in trials]
     )
-    episodes = [trial.episode for trial in trials]
-    if setup.engine == "batch":
-        engine = BatchEngine(episodes)
-        trace, event_s = (
-            play(engine, controller, setup.seconds, setup.scored_from_s),
-            engine.event_s,
-        )
-    else:
-        trace, event_s = _play_in_twin(setup, episodes[0], controller)
-    scores = following_scores(trace) | event_scores(trace, event_s)
+    if setup.engine == "twin":
+        return [_play_in_twin(setup, trials[0], controller)]
+    engine = BatchEngine([trial.episode for trial in trials])
+    trace = play(engine, controller, setup.seconds, setup.scored_from_s)
+    scores = following_scores(trace) | event_scores(trace, engine.event_s)
+    if any(episode.has_brackets for episode in engine.episodes):
+        scores |= engine.gimbals.gauge.scores()
     return [
         dict(zip(scores, row, strict=True))
         for row in zip(*(s.tolist() for s in scores.values()), strict=True)
     ]
 
 
-def _play_in_twin(setup: Setup, episode: Episode, controller: Controller) -> tuple[Trace, Floats]:
+def _play_in_twin(setup: Setup, trial: Trial, controller: Controller) -> Scores:
     # Imported here, so that a worker of the batch engine starts without the image libraries.
-    from scenarios.runs.twin_run import follow_in_twin, log_in_memory, trace_of
+    from scenarios.runs.twin_run import (
+        follow_in_twin,
+        log_in_memory,
+        log_scores,
+        trace_of,
+        twin_guard,
+    )
     from sim.twin import Twin, scene_of
 
+    episode, guard = trial.episode, twin_guard(trial.told) if setup.guard else None
+    detector = _detector(setup.detector, setup.classes, episode.staging.film is not None)
     with Twin(episode, scene_of(episode), setup.seconds) as twin:
-        detector = _detector(setup.detector, setup.classes)
-        log = log_in_memory(twin, follow_in_twin(twin, detector, controller))
-    return trace_of(log, setup.scored_from_s), np.array([episode.event_s])
+        log = log_in_memory(twin, follow_in_twin(twin, detector, controller, guard))
+    scores = log_scores(log, setup.scored_from_s) | (twin.pushing() if episode.has_brackets else {})
+    if math.isnan(scores["rms_error_deg"]):
+        raise InputError("no frame could be scored, since none had a subject")
+    events = event_scores(trace_of(log, setup.scored_from_s), np.array([episode.event_s]))
+    return scores | {name: float(score[0]) for name, score in events.items()}
 
 
 @functools.cache
-def _detector(name: str, classes: tuple[str, ...]) -> "TwinDetector":
+def _detector(name: str, classes: tuple[str, ...], filmed: bool) -> "TwinDetector":
     from sim.oracle import TwinDetector
 
-    return TwinDetector(name, classes=classes)
+    return TwinDetector(name, classes=classes, filmed=filmed)

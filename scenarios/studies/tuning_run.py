@@ -36,6 +36,8 @@ def run_tuning(flags: "Tune") -> None:
     """Do what the flags ask, and write the results."""
     course = suite.choose_course(flags.motion, flags.typical_only, flags.rig, flags.scenario)
     kind, motions, scenario = ControllerKind(flags.controller), course.motions, course.scenario
+    if scenario and (what := scenario.episode().beyond_batch):
+        raise InputError(f"tuning uses the batch engine, which cannot play {what}; use a sweep")
     space, tuning_cases = _space(kind, flags.param), course.cases(range(flags.seeds))
     batch = Setup.lasting(tuning_cases[0].seconds, kind.label)
     twin = dataclasses.replace(batch, engine="twin", detector=flags.detector, classes=flags.classes)

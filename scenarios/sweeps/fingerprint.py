@@ -10,6 +10,8 @@ from importlib import metadata
 from pathlib import Path
 
 from control.controllers.registry import ControllerKind
+from control.files.text_file import MB
+from control.limits import LARGEST_MESH_MB
 from scenarios.sweeps.plan import Plan
 
 PRODUCT_ROOT = Path(__file__).parents[2]
@@ -37,10 +39,15 @@ def fingerprint(plan: Plan) -> dict[str, str]:
 
 
 def _digest(paths: Iterable[Path]) -> str:
-    contents = sorted(
-        hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).digest() for path in paths
-    )
-    return hashlib.sha256(b"".join(contents)).hexdigest()
+    return hashlib.sha256(b"".join(sorted(map(_file_digest, paths)))).hexdigest()
+
+
+def _file_digest(path: Path) -> bytes:
+    """Line endings do not count, but a video is too large to be read whole for that."""
+    with path.open("rb") as file:
+        if path.stat().st_size > LARGEST_MESH_MB * MB:
+            return hashlib.file_digest(file, "sha256").digest()
+        return hashlib.sha256(file.read().replace(b"\r\n", b"\n")).digest()
 
 
 def _files_behind(name: str) -> set[Path]:

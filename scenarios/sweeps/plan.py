@@ -9,7 +9,7 @@ from typing import Any
 from control.errors import InputError
 from control.rig import Rig, changed_rig
 from scenarios.reports.spreadsheet import csv_text
-from scenarios.studies.results_table import outcome_cells, outcome_columns
+from scenarios.studies.results_table import extra_scores, outcome_cells, outcome_columns
 from scenarios.studies.trials import Outcome, Setup, Trial, play_trials
 from scenarios.sweeps.ranges import Value, Values
 from sim.chance import uniform
@@ -64,7 +64,9 @@ class Plan:
 
     def header(self) -> str:
         """The first line of the results."""
-        return csv_text([[*self.ranges, "motion", "seed", *outcome_columns()]])
+        return csv_text(
+            [[*self.ranges, "motion", "seed", *outcome_columns(extra_scores(self.scenario))]]
+        )
 
     def setting(self, number: int) -> dict[str, Value]:
         """The parameters of one setting. In a grid the last one varies fastest."""
@@ -107,8 +109,9 @@ class Plan:
         outcomes: list[Outcome] = [
             trial if isinstance(trial, str) else next(played) for trial in trials
         ]
+        extra = extra_scores(self.scenario)
         return csv_text(
-            [*label, *outcome_cells(outcome)]
+            [*label, *outcome_cells(outcome, extra)]
             for label, outcome in zip(labels, outcomes, strict=True)
         )
 

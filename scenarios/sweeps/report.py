@@ -3,7 +3,7 @@
 import csv
 import itertools
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from control.errors import InputError
 from scenarios.reports.plots import colour_of, log_axis, name_places, new_figure
 from scenarios.reports.report import Report
 from scenarios.reports.table import Table, figure
+from scenarios.studies.results_table import EXTRA_SCORES, error_note
 from scenarios.sweeps.plan import Plan
 from scenarios.sweeps.ranges import Values
 
@@ -39,7 +40,7 @@ class _Scale:
 
 def write_report(plan: Plan, results_path: Path, folder: Path) -> None:
     """Write `report.html` into the folder, and print its tables."""
-    means, failures = _setting_means(plan, results_path)
+    means, extra, failures = _setting_means(plan, results_path)
     played = np.flatnonzero(np.isfinite(means[:, ERROR]))
     if not len(played):
         raise InputError(
@@ -53,10 +54,10 @@ def write_report(plan: Plan, results_path: Path, folder: Path) -> None:
         " episode is unstable when the camera swings far more than the target moves, and a"
         " setting is when any of its episodes is."
     )
-    report.text(f"Frames count from {plan.setup.scored_from_s:g} s.")
+    report.text(f"Frames count from {plan.setup.scored_from_s:g} s. {error_note(extra)}")
     by_error = played[np.argsort(means[played, ERROR], kind="stable")]
     report.heading("Best settings")
-    report.table(_settings_table(plan, means, by_error[:LISTED_SETTINGS]))
+    report.table(_settings_table(plan, means, extra, by_error[:LISTED_SETTINGS]))
     if plan.ranges and len(stable := by_error[means[by_error, UNSTABLE] == 0]):
         best = ",".join(f"{name}={_text(v)}" for name, v in plan.setting(int(stable[0])).items())
         report.text(f"The best stable setting is {best}.", echo=True)
@@ -65,7 +66,7 @@ def write_report(plan: Plan, results_path: Path, folder: Path) -> None:
         report.text(
             f"{len(unstable):,} of {plan.settings:,} settings are unstable. The worst:", echo=True
         )
-        report.table(_settings_table(plan, means, unstable[::-1][:LISTED_SETTINGS]))
+        report.table(_settings_table(plan, means, extra, unstable[::-1][:LISTED_SETTINGS]))
     if failures:
         report.heading("Failed episodes")
         report.table(
@@ -96,36 +97,47 @@ def write_report(plan: Plan, results_path: Path, folder: Path) -> None:
     report.save(folder)
 
 
-def _setting_means(plan: Plan, results_path: Path) -> tuple[Floats, Counter[str]]:
-    """NaN for a setting with a failed episode. The rows are read one at a time."""
-    means, failures = np.zeros((plan.settings, len(SHOWN_SCORES))), Counter[str]()
+def _setting_means(plan: Plan, results_path: Path) -> tuple[Floats, list[str], Counter[str]]:
+    """NaN for a setting with a failed episode. The rows are read one at a time.
+
+    Also the names of the further scores that the results have, and why episodes failed.
+    """
     with results_path.open(encoding="utf-8-sig", newline="") as file:
-        for number, row in enumerate(csv.DictReader(file)):
+        rows = csv.DictReader(file)
+        extra = [name for name in EXTRA_SCORES if name in (rows.fieldnames or ())]
+        names, failures = [*SHOWN_SCORES, *extra], Counter[str]()
+        means = np.zeros((plan.settings, len(names)))
+        for number, row in enumerate(rows):
             means[number // plan.episodes_per_setting] += [
-                float(row[name] or "nan") for name in SHOWN_SCORES
+                float(row[name] or "nan") for name in names
             ]
             if row["error"]:
                 known = row["error"] in failures or len(failures) < 1000
                 failures[row["error"] if known else "other causes"] += 1
-    return means / plan.episodes_per_setting, failures
+    return means / plan.episodes_per_setting, extra, failures
 
 
 def _text(value: object) -> str:
     return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
-def _settings_table(plan: Plan, means: Floats, numbers: Iterable[int]) -> Table:
+def _settings_table(
+    plan: Plan, means: Floats, extra: Sequence[str], numbers: Iterable[int]
+) -> Table:
+    more = dict(enumerate(map(EXTRA_SCORES.__getitem__, extra), start=len(SHOWN_SCORES)))
     rows = [
         [
             *map(_text, plan.setting(int(number)).values()),
             figure(means[number, ERROR]),
             figure(means[number, TRAVEL], 1),
             figure(100 * means[number, IN_VIEW], 1),
+            *(figure(scale * means[number, at], places) for at, (_, scale, places) in more.items()),
             "unstable" if means[number, UNSTABLE] else "stable",
         ]
         for number in numbers
     ]
-    return Table([*plan.ranges, "RMS error (°)", "Travel (°/s)", "In view (%)", "Stability"], rows)
+    titles = ["RMS error (°)", "Travel (°/s)", "In view (%)", *(each[0] for each in more.values())]
+    return Table([*plan.ranges, *titles, "Stability"], rows)
 
 
 def _scales(plan: Plan) -> list[_Scale]:

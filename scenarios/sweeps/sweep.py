@@ -9,6 +9,7 @@ from control.errors import InputError, look_up
 from control.limits import MOST_SWEEP_EPISODES
 from control.rig import RIG_KEYS, load_rig, read_toml
 from scenarios.runs.progress import progress_bar
+from scenarios.studies.engines import settled
 from scenarios.studies.suite import EPISODE_S
 from scenarios.studies.trials import ENGINE_FLAGS, Setup, check_setup
 from scenarios.studies.workers import CRASH, Workers
@@ -27,8 +28,10 @@ USUAL_MOTION = "stop-and-go"
 
 def run_sweep(flags: "Sweep") -> None:
     """Do what the flags ask, and write the results."""
-    scenario = load_scenario(flags.scenario) if flags.scenario else None
-    rig = scenario.rig if scenario and not flags.rig else load_rig(flags.rig)
+    scenario = flags.scenario and load_scenario(
+        flags.scenario, flags.rig, flags.seconds, **flags.footage_keys
+    )
+    flags, rig = settled(flags, scenario), scenario.rig if scenario else load_rig(flags.rig)
     plan = _plan(flags, scenario)
     digests = fingerprint(plan)
     with (
@@ -76,7 +79,7 @@ def _plan(flags: "Sweep", scenario: Scenario | None) -> Plan:
     seconds = flags.seconds or (scenario.seconds if scenario else EPISODE_S)
     plan = Plan(
         Setup.lasting(seconds, flags.controller, **flags.model_dump(include=ENGINE_FLAGS)),
-        read_toml(flags.rig) if flags.rig else scenario.rig_sections if scenario else {},
+        scenario.rig_sections if scenario else read_toml(flags.rig) if flags.rig else {},
         ranges,
         rig_names,
         (scenario.name,) if scenario else tuple(dict.fromkeys(flags.motion or [USUAL_MOTION])),

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path as FilePath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,11 +16,11 @@ from control.errors import InputError
 from control.guard import Guard
 from control.limits import LONGEST_EPISODE_S
 from control.loop import FrameSource, Mount, Step
-from control.rig import load_rig
 from perception.detections import Detector, box_overlaps
 from perception.eye import Eye
-from scenarios.runs.scenario_run import usual_detector
-from scenarios.runs.twin_run import twin_columns
+from scenarios.runs.twin_log import twin_columns
+from scenarios.runs.twin_run import twin_guard
+from scenarios.studies.engines import usual_detector
 from scenarios.studies.suite import EPISODE_S, PURSUITS
 from scenarios.view.stage import box_error_deg
 from sim.envs.worlds import ENDLESS_S
@@ -106,16 +107,33 @@ class TwinStage:
         time.sleep(max(self._start_s + exposure_s - now_s, 0))
 
 
+class FilmedStage(TwinStage):
+    """Footage, whose error stays that to the scenario's subject whatever is clicked."""
+
+    def columns(self, step: Step) -> dict[str, float]:
+        return twin_columns(self._twin, step)
+
+    def scenery(self) -> dict[str, Any]:
+        label = self._twin.episode.target.label
+        return {"targets": [{"label": label, "size_m": 0.3, "parts": []}], "occluders": []}
+
+    def poses(self, step: Step) -> dict[str, Any]:
+        known = np.isfinite(self._twin.truth.offset_m).all()
+        return super().poses(step) | ({} if known else {"targets": []})
+
+
 @contextmanager
 def open_twin(flags: "View") -> Iterator[TwinStage]:
     """Check the flags, and then draw the scene."""
-    scenario = _scenario(flags)
-    scenario = replace(scenario, rig=load_rig(flags.rig or scenario.rig))
-    named = flags.detector or [usual_detector(scenario)]
-    detectors = {name: TwinDetector(name, classes=flags.classes) for name in named}
-    detectors |= {name: TwinDetector(name) for name in ("ca-yolo", ORACLE) if name not in named}
+    scenario = load_scenario(_scenario(flags), flags.rig, **flags.footage_keys)
+    named, film = flags.detector or [usual_detector(scenario)], scenario.film
+    usual = ["ca-yolo", *[ORACLE] * (film is None or film.truth is not None)]
+    detectors = {
+        name: TwinDetector(name, classes=flags.classes * (name in named), filmed=film is not None)
+        for name in dict.fromkeys([*named, *usual])
+    }
     episode = scenario.episode(flags.seed)
-    detectors[named[0]].check_knows(episode.target.label)
+    detectors[named[0]].check_can_play(episode)
     others = (Actor(it, _there_and_back(way, scenario.seconds)) for it, way in episode.actors[1:])
     episode = replace(
         episode,
@@ -123,14 +141,16 @@ def open_twin(flags: "View") -> Iterator[TwinStage]:
         staging=replace(episode.staging, others=tuple(others)),
     )
     with Twin(episode, scene_of(episode), ENDLESS_S) as twin:
-        yield TwinStage(twin, scenario, detectors)
+        stage = (FilmedStage if film else TwinStage)(twin, scenario, detectors)
+        stage.guard = twin_guard(scenario.rig) if scenario.faults and flags.guard else None
+        yield stage
 
 
-def _scenario(flags: "View") -> Scenario:
+def _scenario(flags: "View") -> Scenario | FilePath:
     if flags.scenario and flags.motion:
         raise InputError("a scenario has its own motion, so leave out --motion")
     if flags.scenario:
-        return load_scenario(flags.scenario)
+        return flags.scenario
     motions = flags.motion or USUAL_MOTIONS
     endless = set(motions) <= {*PURSUITS, "shaking"}
     return make_scenario(

@@ -12,6 +12,7 @@ import numpy as np
 
 from control.arrays import Floats, Image
 from control.geometry import pixel_to_ray
+from control.messages import Pair
 from control.rig import Camera
 from control.rig_batch import CAMERA, as_records
 from control.threads import over_rows
@@ -48,7 +49,7 @@ class LayeredRenderer:
         self._scene, self._camera, self._one_off = scene, camera, one_off
         self._lens, self._cast = as_records([camera], CAMERA)[0], Cast(bodies, scene.light)
         self._noise = SensorNoise(camera, seed)
-        self._rays = _rays(camera)
+        self._rays = pixel_rays(camera)
         self._still: CubeMap | None = None
         self._position_m: list[float] = []
         # OpenCV's threads gain little on a frame, and then spin on the core that ours need.
@@ -81,24 +82,35 @@ class LayeredRenderer:
 
     def _background(self, still: CubeMap, rotation: Floats, turn_rad_s: Floats) -> Image:
         (left, up, row_delays_s), camera = self._rays, self._camera
-        roll, pitch, yaw = turn_rad_s.tolist()
-        spin = np.array([[0, -yaw, pitch], [yaw, 0, -roll], [-pitch, roll, 0]])
-        rotations = rotation + row_delays_s[:, None, None] * (rotation @ spin)
-        rays = left, up, np.ascontiguousarray(rotations, np.float32)
+        rays = left, up, row_rotations(rotation, turn_rad_s, row_delays_s)
         rows, least_rows = camera.height_px, LEAST_PIXELS_PER_THREAD // camera.width_px
         over_rows(warp_rows, rows, still.colours, *rays, packed(self._warped), least=least_rows)
 
-        right, down = image_flow(FAR_AHEAD_M, np.zeros(3), turn_rad_s)
-        scale_px = camera.focal_px * camera.exposure_ms / 1000
-        image, taps = np.empty_like(self._sharp), smear_taps((right * scale_px, down * scale_px))
+        image, taps = np.empty_like(self._sharp), smear_taps(turn_smear_px(camera, turn_rad_s))
         cv2.cvtColor(self._warped, cv2.COLOR_RGBA2RGB, self._sharp if len(taps) > 1 else image)
         if len(taps) > 1:
             over_rows(smear_rows, rows, self._sharp, taps, image, least=least_rows)
         return image
 
 
+def row_rotations(rotation: Floats, turn_rad_s: Floats, row_delays_s: Floats) -> Floats:
+    """The camera's rotation when each row of a rolling shutter is exposed."""
+    roll, pitch, yaw = turn_rad_s.tolist()
+    spin = np.array([[0, -yaw, pitch], [yaw, 0, -roll], [-pitch, roll, 0]])
+    rotations = rotation + row_delays_s[:, None, None] * (rotation @ spin)
+    return np.ascontiguousarray(rotations, np.float32)
+
+
+def turn_smear_px(camera: Camera, turn_rad_s: Floats) -> Pair:
+    """How far the camera's own turn moves the image during the exposure."""
+    right, down = image_flow(FAR_AHEAD_M, np.zeros(3), turn_rad_s)
+    scale_px = camera.focal_px * camera.exposure_ms / 1000
+    return right * scale_px, down * scale_px
+
+
 @functools.lru_cache(maxsize=1)
-def _rays(camera: Camera) -> Rays:
+def pixel_rays(camera: Camera) -> Rays:
+    """The ray through each pixel, and when each row is exposed."""
     sides_px = camera.width_px, camera.height_px
     centres_px = np.meshgrid(*(np.arange(side, dtype=np.float32) + 0.5 for side in sides_px))
     _, left, up = pixel_to_ray(camera, *centres_px)

@@ -5,7 +5,14 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from PIL import ImageColor
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    field_validator,
+    model_validator,
+)
 
 from control.errors import look_up
 from control.limits import LONGEST_EPISODE_S, MOST_OCCLUDERS, MOST_TARGETS
@@ -19,6 +26,7 @@ from sim.world.targets import TARGETS
 SCENARIO_FORMAT_VERSION = 1
 FARTHEST_M, LARGEST_M = 350.0, 50.0
 MOST_FAULTS = 1000
+DRAWN_KEYS = ("scene", "light", "props", "target", "occluder")
 PATH_KEYS = ("motion", "waypoints", "path")
 
 
@@ -110,6 +118,27 @@ class OccluderKeys(Settings):
     paint: Paint = PLANKS
 
 
+class FootageKeys(Settings):
+    """The `[footage]` section."""
+
+    file: File
+    """A video, a photo, a folder of frames or a MOTChallenge sequence."""
+    boxes: StrictBool | File = True
+    """A MOTChallenge file. The default is the one beside the footage, if any; false is none."""
+    identity: int | None = None
+    label: str | None = Field(default=None, min_length=1, max_length=100)
+    aim: str = "head"
+    view: float | None = Field(default=None, ge=0.05, le=1)
+    """The share of the footage's width that the camera sees."""
+    hfov_deg: float | None = Field(default=None, ge=2, le=150)
+    fps: float | None = Field(default=None, ge=0.01, le=1000)
+
+    @field_validator("label")
+    @classmethod
+    def _in_lower_case(cls, label: str | None) -> str | None:
+        return label and label.strip().lower()
+
+
 Section = dict[str, Any]
 
 
@@ -125,6 +154,7 @@ class ScenarioKeys(Settings):
     camera: Section = Field(default_factory=dict)
     pan: Section = Field(default_factory=dict)
     tilt: Section = Field(default_factory=dict)
+    footage: Section | None = None
     target: tuple[Section, ...] = ()
     occluder: tuple[Section, ...] = ()
     fault: tuple[Section, ...] = Field(default=(), max_length=MOST_FAULTS)
@@ -137,10 +167,18 @@ class ScenarioKeys(Settings):
             return given
         return [each.model_dump() if isinstance(each, Fault) else each for each in listed]
 
+    @field_validator("footage", mode="before")
+    @classmethod
+    def _a_name_is_a_section(cls, given: Any) -> Any:
+        return {"file": given} if isinstance(given, str | Path) else given
+
     @model_validator(mode="after")
     def _has_a_fit_cast(self) -> Self:
-        if not self.target:
-            raise ValueError("it needs a [[target]] section")
+        if self.footage is not None:
+            if drawn := [key for key in DRAWN_KEYS if key in self.model_fields_set]:
+                raise ValueError(f"footage is a whole world, so leave out {' and '.join(drawn)}")
+        elif not self.target:
+            raise ValueError("it needs a [[target]] section, or [footage]")
         if len(self.target) > MOST_TARGETS or len(self.occluder) > MOST_OCCLUDERS:
             raise ValueError(
                 f"the limits are {MOST_TARGETS} targets and {MOST_OCCLUDERS} occluders"

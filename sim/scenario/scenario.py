@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path as FilePath
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,16 @@ from control.arrays import Floats
 from control.errors import InputError
 from control.limits import LONGEST_EPISODE_S
 from control.rig import Rig, load_rig, read_toml, rig_table
-from sim.faults import Faults
-from sim.faults.kinds import parse_fault
-from sim.scenario.keys import LARGEST_M, OccluderKeys, ScenarioKeys, TargetKeys
+from sim.faults import BareWalls, Faults
+from sim.faults.kinds import of_kind, parse_fault
+from sim.scenario.keys import (
+    DRAWN_KEYS,
+    LARGEST_M,
+    FootageKeys,
+    OccluderKeys,
+    ScenarioKeys,
+    TargetKeys,
+)
 from sim.scenario.mesh_file import read_shape
 from sim.scenario.routes import read_route, route_through
 from sim.script import Actor, Episode, Staging
@@ -23,8 +30,21 @@ from sim.world.motions import MOTIONS, Draws, Motion, Path
 from sim.world.occluders import Occluder
 from sim.world.targets import TARGETS, Target
 
+if TYPE_CHECKING:
+    from sim.filmed.film import Film
+
 USUAL_S = 10.0
+SNIFFED_BYTES = 4096
 RIG_SECTIONS = ("camera", "pan", "tilt")
+
+
+class _Origin(NamedTuple):
+    """What a scenario is built from. `source` is for errors."""
+
+    keys: Mapping[str, Any]
+    name: str
+    folder: FilePath
+    source: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,8 +60,15 @@ class Scenario:
     table: Mapping[str, Any]
     """Its keys with their defaults filled in, and the rig's sections as they were written."""
     files: tuple[FilePath, ...]
-    """The paths, meshes and panorama that it was made from."""
+    """The paths, meshes, panorama, footage and boxes that it was made from."""
     faults: Faults = ()
+    origin: _Origin | None = None
+    """Of a filmed one, whose rig and footage are fitted to each other again if either changes."""
+
+    @property
+    def film(self) -> "Film | None":
+        """Its footage, if it is filmed."""
+        return self.staging.film
 
     def episode(self, seed: int = 0, rig: Rig | None = None) -> Episode:
         """The seed draws the noise, and the paths that come from presets."""
@@ -58,30 +85,87 @@ class Scenario:
         return f"Scenario({self.name!r}, {self.table!r})"
 
 
-def load_scenario(source: Scenario | FilePath | str) -> Scenario:
-    """The scenario in a TOML file, beside which the files that it names are looked for."""
-    if isinstance(source, Scenario):
-        return source
-    path = FilePath(source)
-    return _build(read_toml(path), path.name, path.parent, f"scenario file {path}")
+def load_scenario(
+    source: Scenario | FilePath | str,
+    rig: FilePath | None = None,
+    seconds: float | None = None,
+    **footage: Any,
+) -> Scenario:
+    """The scenario in a TOML file, beside which the files that it names are looked for.
+
+    Footage by itself is a scenario too. A rig file takes the place of the scenario's rig, `seconds`
+    that of its length, and keys of `[footage]` that of its own. None changes nothing.
+    """
+    footage = {key: value for key, value in footage.items() if value is not None}
+    if not isinstance(source, Scenario):
+        origin = _read(FilePath(source))
+    elif source.origin is not None and (rig or seconds or footage):
+        origin = source.origin
+    else:
+        return _changed(source, rig, seconds, footage)
+    if "footage" not in origin.keys:
+        return _changed(_build(origin), rig, seconds, footage)
+    keys = dict(origin.keys) | ({"seconds": seconds} if seconds else {})
+    if isinstance(footage.get("boxes"), str | FilePath):
+        footage["boxes"] = FilePath(footage["boxes"]).absolute()
+    keys["footage"] = (ScenarioKeys.parse(keys, origin.source).footage or {}) | footage
+    if rig is not None:
+        keys = {key: keys[key] for key in keys if key not in RIG_SECTIONS} | {"rig": rig.absolute()}
+    return _build(origin._replace(keys=keys))
+
+
+def _read(path: FilePath) -> _Origin:
+    if path.suffix.lower() != ".toml" and (path.is_dir() or _is_binary(path)):
+        return _Origin({"footage": path}, path.absolute().name, FilePath(), "footage")
+    return _Origin(read_toml(path), path.name, path.parent, f"scenario file {path}")
+
+
+def _is_binary(path: FilePath) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(SNIFFED_BYTES)
+    return b"\0" in start or start.startswith(b"YUV4MPEG")
+
+
+def _changed(
+    drawn: Scenario, rig: FilePath | None, seconds: float | None, footage: Mapping[str, Any]
+) -> Scenario:
+    if footage:
+        raise InputError(f"--{next(iter(footage))} is for footage, and {drawn.name} has none")
+    table = dict(drawn.table) | {"seconds": seconds or drawn.seconds}
+    if rig is not None:
+        drawn = replace(drawn, rig=load_rig(rig))
+        table = _laid_over(read_toml(rig), table | {name: {} for name in RIG_SECTIONS})
+    return replace(drawn, seconds=table["seconds"], table=table) if rig or seconds else drawn
 
 
 def make_scenario(name: str = "scenario", **keys: Any) -> Scenario:
     """A scenario from a file's keys. `target`, `occluder` and `fault` are lists of dicts."""
     if isinstance(keys.get("rig"), Rig):
         keys = _laid_over(rig_table(keys.pop("rig")), keys)
-    return _build(keys, name, FilePath(), name)
+    return _build(_Origin(keys, name, FilePath(), name))
 
 
-def _build(given: Mapping[str, Any], name: str, folder: FilePath, source: str) -> Scenario:
+def _build(origin: _Origin) -> Scenario:
+    given, name, folder, source = origin
     keys = ScenarioKeys.parse(given, source)
-    table = keys.model_dump(mode="json", exclude={"target", "occluder", "fault", "rig"})
+    table = keys.model_dump(mode="json", exclude={"target", "occluder", "fault", "footage", "rig"})
     with _blaming(source):
         if keys.rig:
             load_rig(folder / keys.rig)
             table = _laid_over(read_toml(folder / keys.rig), table)
         place = _place(keys.scene, folder)
     rig = Rig.parse({section: table[section] for section in RIG_SECTIONS}, source)
+
+    faults = tuple(
+        parse_fault(section, f"{source}, fault {number}")
+        for number, section in enumerate(keys.fault, start=1)
+    )
+    if faults:
+        table["fault"] = [each.model_dump(mode="json", exclude_none=True) for each in faults]
+    if keys.footage is not None:
+        return _filmed(origin, FootageKeys.parse(keys.footage, source), table, rig, faults)
 
     targets = [
         TargetKeys.parse(section, f"{source}, target {number}")
@@ -91,12 +175,6 @@ def _build(given: Mapping[str, Any], name: str, folder: FilePath, source: str) -
         OccluderKeys.parse(section, f"{source}, occluder {number}")
         for number, section in enumerate(keys.occluder, start=1)
     ]
-    faults = tuple(
-        parse_fault(section, f"{source}, fault {number}")
-        for number, section in enumerate(keys.fault, start=1)
-    )
-    if faults:
-        table["fault"] = [each.model_dump(mode="json", exclude_none=True) for each in faults]
     if sum(target.subject for target in targets) > 1:
         raise InputError(f"{source}: only one target can have subject = true")
     actors: list[Actor] = []
@@ -124,6 +202,29 @@ def _build(given: Mapping[str, Any], name: str, folder: FilePath, source: str) -
     boxes = tuple(map(_occluder, occluders))
     staging = Staging(subject.target, tuple(others), boxes, place, keys.light, keys.props)
     return Scenario(name, seconds, rig, subject.motion, staging, table, tuple(files), faults)
+
+
+def _filmed(
+    origin: _Origin, keys: FootageKeys, table: dict[str, Any], rig: Rig, faults: Faults
+) -> Scenario:
+    # Imported here, so that a worker of the batch engine starts without the image libraries.
+    from sim.scenario.footage import fitted_sections, load_film
+
+    with _blaming(origin.source):
+        if of_kind(faults, BareWalls):
+            raise InputError("footage has its own walls, so leave out the bare-walls fault")
+        film, files = load_film(keys, origin.folder, rig, table["seconds"])
+    seconds = table["seconds"] or film.seconds
+    table = {key: table[key] for key in table if key not in DRAWN_KEYS} | {
+        **fitted_sections(film, keys, table, rig),
+        "seconds": seconds,
+        "footage": keys.model_dump(mode="json", exclude_none=True),
+    }
+    rig = Rig.parse({section: table[section] for section in RIG_SECTIONS}, origin.source)
+    # An episode always has a target and a motion. Of these only the label is used.
+    staging = Staging(replace(TARGETS["person"], label=film.label), film=film)
+    motion = MOTIONS["rest"]
+    return Scenario(origin.name, seconds, rig, motion, staging, table, (*files,), faults, origin)
 
 
 @contextmanager

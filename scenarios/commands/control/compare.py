@@ -1,14 +1,14 @@
 """`pantilt compare`."""
 
 from pathlib import Path
-from typing import Literal
 
 from pydantic import Field
 
-from scenarios.flags import Seed, TwinCommand
+from scenarios.commands.control.flags import StudyFlags
+from scenarios.flags import Seed
 
 
-class Compare(TwinCommand):
+class Compare(StudyFlags):
     """Rank controllers on a fixed suite of motions and rigs. --rig puts yours in their place."""
 
     controller: tuple[str, ...] = ()
@@ -21,16 +21,12 @@ class Compare(TwinCommand):
     motion: tuple[str, ...] = ()
     """Only these motions. The default is all of the suite's."""
     scenario: Path | None = None
-    """A scenario file, in place of the suite's motions and rigs."""
+    """A scenario file or footage, in place of the suite's motions and rigs."""
     typical_only: bool = False
     """Only the four typical rigs, with 55 to 110 ms of latency."""
     seeds: int = Field(default=10, ge=1, le=1000)
     seed: Seed = 0
     """The first seed."""
-    engine: Literal["batch", "twin"] = "batch"
-    """The twin renders every frame and runs the detector, at some seconds an episode."""
-    detector: str = "ca-yolo"
-    """For the twin."""
     workers: int | None = Field(default=None, ge=1, le=1024)
     """The default is one for each core."""
 

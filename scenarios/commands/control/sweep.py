@@ -1,15 +1,15 @@
 """`pantilt sweep`."""
 
 from pathlib import Path
-from typing import Literal
 
 from pydantic import Field
 
 from control.limits import LONGEST_EPISODE_S
-from scenarios.flags import Seed, TwinCommand
+from scenarios.commands.control.flags import StudyFlags
+from scenarios.flags import Seed
 
 
-class Sweep(TwinCommand):
+class Sweep(StudyFlags):
     """Play every combination of parameters, or a random sample. The same command again resumes."""
 
     controller: str = "predictive"
@@ -22,16 +22,12 @@ class Sweep(TwinCommand):
     motion: tuple[str, ...] = ()
     """The default is stop-and-go."""
     scenario: Path | None = None
-    """A scenario file, in place of the motions. Its rig is the default."""
+    """A scenario file or footage, in place of the motions. Its rig is the default."""
     seeds: int = Field(default=3, ge=1, le=1_000_000)
     seed: Seed = 0
     """The first seed."""
     seconds: float | None = Field(default=None, ge=0.1, le=LONGEST_EPISODE_S)
     """Of each episode. The default is 10, or the scenario's."""
-    engine: Literal["batch", "twin"] = "batch"
-    """The twin renders every frame and runs the detector, at some seconds an episode."""
-    detector: str = "ca-yolo"
-    """For the twin."""
     workers: int | None = Field(default=None, ge=1, le=1024)
     """The default is one for each core."""
     scheduler: str | None = None

@@ -4,17 +4,17 @@ from pathlib import Path
 
 from pydantic import Field
 
-from scenarios.commands.hardware.flags import DeviceFlags
-from scenarios.flags import RigCommand, Seconds, Seed
+from scenarios.commands.hardware.flags import UnattendedFlags
+from scenarios.flags import FootageFlags, RigCommand, Seconds, Seed
 
 
-class View(DeviceFlags, RigCommand):
+class View(UnattendedFlags, FootageFlags, RigCommand):
     """Watch and tune the loop in a browser: the twin's, or with --port a real rig's."""
 
     rig: Path | None = None
     """A rig file. Without one, a real mount's pulses stay within 1000 to 2000 µs."""
     scenario: Path | None = None
-    """A scenario file for the twin, which is played there and back without end."""
+    """A scenario file or footage for the twin, which is played without end."""
     motion: tuple[str, ...] = Field(default=(), max_length=10)
     """Or a target on each of these motions. The default is weaving and stop-and-go."""
     controller: tuple[str, ...] = Field(default=("predictive",), min_length=1)
@@ -23,8 +23,6 @@ class View(DeviceFlags, RigCommand):
     """The same for detectors. The default is ca-yolo, or oracle for a subject that it lacks."""
     classes: tuple[str, ...] = ()
     """Only these classes of the detectors that --detector names, or of the default one."""
-    guard: bool = True
-    """Stop if a real view does not turn as the mount is told to."""
     host: str = Field(default="127.0.0.1", min_length=1)
     """Where the page is served. Off loopback, such as on 0.0.0.0, its address gets a secret key."""
     http_port: int = Field(default=0, ge=0, le=65535)

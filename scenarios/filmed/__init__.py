@@ -1,0 +1,1 @@
+"""What the measures of the loop on real pictures share."""

@@ -1,0 +1,99 @@
+"""Footage as a world: the pinhole camera that filmed it, and when each of its frames is shown."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from control.arrays import Floats, Image, Ints
+from control.errors import InputError
+from control.geometry import pixel_to_ray
+from perception.footage import Footage, Shot
+from sim.filmed.boxes import TrueBoxes
+from sim.world.motions import LEAD_IN_S
+
+
+class Pinhole(NamedTuple):
+    """A lens without distortion, as `control.geometry` takes one."""
+
+    width_px: int
+    height_px: int
+    focal_px: float
+    k1: float = 0.0
+    k2: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Film:
+    """The footage's middle is straight ahead of the mount.
+
+    Its first frame stands still for the lead-in, as every preset's target does. Then it plays once,
+    and in a longer run starts again.
+    """
+
+    path: Path
+    lens: Pinhole
+    fps: float
+    frames: Ints
+    """Those that are played, counted from 0."""
+    times_s: Floats
+    """When each of them comes, from 0, and then when the last one goes."""
+    truth: TrueBoxes | None
+    label: str
+    """What the subject is."""
+    aim: str
+
+    @property
+    def seconds(self) -> float:
+        """Of one showing, with its lead-in."""
+        return LEAD_IN_S + float(self.times_s[-1])
+
+    @property
+    def has_head(self) -> bool:
+        """Whether the boxes say where the subject's head is."""
+        return self.truth is not None and self.label in ("person", "face")
+
+    def frame_at(self, time_s: float) -> int:
+        """The footage's frame that is shown at a time."""
+        played_s = max((time_s + 1e-9) % self.seconds - LEAD_IN_S, 0)
+        # Time stamps are rounded, which must not make a frame come twice and the next never.
+        come = np.searchsorted(self.times_s[:-1], played_s + 0.25 / self.fps)
+        return int(self.frames[come - 1])
+
+    def rays(self, points_px: Floats) -> Floats:
+        """From the mount, through each of the footage's (points, 2)."""
+        _, left, up = pixel_to_ray(self.lens, *points_px.T)
+        return np.column_stack([np.ones_like(left), left, up])
+
+
+def open_footage(path: Path) -> Footage:
+    """A video, a photo, a folder of frames or a MOTChallenge sequence."""
+    return Footage(path / "img1" if (path / "img1").is_dir() else path)
+
+
+class Reel:
+    """Holds one frame at a time, and reads the footage again to go back."""
+
+    def __init__(self, film: Film) -> None:
+        self._film = film
+        self._shots: Iterator[Shot] = iter(())
+        self._shot: Shot | None = None
+
+    def image(self, frame: int) -> Image:
+        """A frame, counted from 0."""
+        path, (width_px, height_px) = self._film.path, self._film.lens[:2]
+        if self._shot is None or self._shot.number > frame + 1:
+            self._shots, self._shot = iter(open_footage(path)), None
+        while self._shot is None or self._shot.number <= frame:
+            if (shot := next(self._shots, None)) is None:
+                raise InputError(f"{path} has changed: it no longer has a frame {frame + 1}")
+            self._shot = shot
+        source, number, image = self._shot.source, self._shot.number, self._shot.image
+        if image.shape[:2] != (height_px, width_px):
+            raise InputError(
+                f"{source}, frame {number}, is {image.shape[1]} x {len(image)} px, but the first"
+                f" frame is {width_px} x {height_px}"
+            )
+        return image

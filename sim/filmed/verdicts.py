@@ -1,0 +1,71 @@
+"""Whether a frame shows the subject, whether it is held, and whether its head is in view."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from control.arrays import Floats
+from control.loop import Subject
+from control.rig import Camera
+from perception.detections import box_overlaps
+from sim.filmed.boxes import LEAST_VISIBLE
+from sim.filmed.film import Film
+from sim.filmed.filmed_set import seen_boxes_px
+from sim.rendering.views import Pose
+from sim.world.motions import LEAD_IN_S
+
+HEAD_SHARE = 1 / 7
+SURE_IOU = 0.5
+MOST_AREA_RATIO = 4.0
+
+
+class Verdict(NamedTuple):
+    """A log's columns. The last two are NaN where they do not apply."""
+
+    shown: bool
+    held: float
+    head_in_view: float
+
+
+def judge(film: Film, camera: Camera, pose: Pose, time_s: float, held: bool) -> Verdict:
+    """One exposure. Whether it shows the subject is the footage's doing, wherever the view is."""
+    assert film.truth is not None
+    sight = film.truth.at(film.frame_at(time_s))
+    if time_s < LEAD_IN_S - 1e-9 or sight.visible_fractions[0] < LEAST_VISIBLE:
+        return Verdict(False, math.nan, math.nan)
+    if not film.has_head:
+        return Verdict(True, held, math.nan)
+    x1, y1, x2, y2 = sight.boxes_px[0]
+    chin_px = y2 if film.label == "face" else y1 + HEAD_SHARE * (y2 - y1)
+    # Outstretched arms make a box wider than any view that could hold its top.
+    half_px = min((x2 - x1) / 2, camera.width_px / 4 * film.lens.focal_px / camera.focal_px)
+    head_px = np.array([[(x1 + x2) / 2 - half_px, y1, (x1 + x2) / 2 + half_px, chin_px]])
+    corners_px = seen_boxes_px(film, camera, pose, head_px).reshape(2, 2)
+    inside = (corners_px >= 0) & (corners_px <= (camera.width_px, camera.height_px))
+    return Verdict(True, held, bool(inside.all()))
+
+
+def holds(subject: Subject | None, true_px: Floats, label: str) -> bool:
+    """Whether the followed box is on the first of the true boxes, which is of a `label`.
+
+    Boxes may be loose, so it is enough that its centre is inside, unless it is far too large or
+    fits another better. A face is also held by a box round the whole person.
+    """
+    if subject is None or np.isnan(true_px[0]).any():
+        return False
+    box_px, (low_px, high_px) = np.array(subject.box_px), true_px[0].reshape(2, 2)
+    overlaps = box_overlaps(box_px, true_px)
+    if overlaps[0] >= SURE_IOU:
+        return True
+    if overlaps.argmax() > 0:
+        return False
+    if label == "face" and subject.label == "person":
+        upper_px = box_px[2], subject.centre_px[1]
+        return _is_inside((low_px + high_px) / 2, box_px[:2], np.array(upper_px))
+    small_enough = np.prod(subject.size_px) <= MOST_AREA_RATIO * np.prod(high_px - low_px)
+    return bool(small_enough) and _is_inside(np.array(subject.centre_px), low_px, high_px)
+
+
+def _is_inside(point_px: Floats, low_px: Floats, high_px: Floats) -> bool:
+    return bool(((point_px >= low_px) & (point_px <= high_px)).all())
