@@ -1,19 +1,20 @@
 """CSV text that a spreadsheet opens safely."""
 
 import csv
-import io
 import math
 from collections.abc import Iterable, Sequence
+from types import SimpleNamespace
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def csv_text(rows: Iterable[Sequence[object]], delimiter: str = ",") -> str:
     """NaN becomes an empty cell, and text never becomes a spreadsheet's formula."""
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+    lines: list[str] = []
+    # A cell is quoted only for those line breaks that the writer's own terminator has.
+    writer = csv.writer(SimpleNamespace(write=lines.append), delimiter=delimiter)
     writer.writerows([_cell(value) for value in row] for row in rows)
-    return text.getvalue()
+    return "".join(f"{line[:-2]}\n" for line in lines)
 
 
 def _cell(value: object) -> object:

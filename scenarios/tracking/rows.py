@@ -89,14 +89,20 @@ def _cells(path: Path) -> Iterator[tuple[int, list[str]]]:
         with path.open(encoding="utf-8-sig", newline="") as file:
             lines = enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), start=1)
             for line, text in lines:
-                delimiter = delimiter_of(text, least=LEAST_CELLS - 1)
                 row = itertools.chain([text.lstrip(" ")], _rest_of_quoted_cell(lines))
-                cells = next(csv.reader(row, delimiter=delimiter, skipinitialspace=True))
+                cells = next(csv.reader(row, delimiter=_delimiter(text), skipinitialspace=True))
                 yield line, [cell.strip() for cell in cells]
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: {error}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+
+
+def _delimiter(text: str) -> str:
+    delimiter = delimiter_of(text, least=LEAST_CELLS - 1)
+    # A label or a file's name may be full of semicolons.
+    within_text = delimiter == ";" and not is_data(text.replace('"', "").split(";"))
+    return "," if within_text and is_data(text.split(",")) else delimiter
 
 
 def _rest_of_quoted_cell(lines: Iterator[tuple[int, str]]) -> Iterator[str]:

@@ -7,6 +7,7 @@ from control.geometry import ray_to_pixel
 from control.rig import Camera
 from hardware.calibration.lens.chessboard import calibrate_from_photos
 from hardware.calibration.lens.files import read_intrinsics
+from hardware.calibration.lens.intrinsics import Intrinsics
 
 MATRIX = np.array([[500.0, 0, 320], [0, 500, 240], [0, 0, 1]])
 DISTORTION = np.array([-0.25, -0.04, 0, 0, 0.2])
@@ -104,3 +105,58 @@ def test_real_ros_files(data):
     assert (usb.focal_px, usb.k1) == pytest.approx((438.783, -0.362), abs=0.001)
     pi = read_intrinsics(folder / "camerav2_1280x720.yaml").applied_to(wide)
     assert pi.focal_px == pytest.approx(1276.7, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("size_px", "focal_px", "terms", "hfov_deg"),
+    [
+        ((1536, 864), 683.3, [0.135, -0.097, -0.006, -0.004, 0], 96.7),
+        ((1280, 720), 1075.7, [0.121, -1.769, 0.01, 0.007, 15.03], 61.5),
+        ((640, 480), 1131.5, [0.464, -2.423, -0.008, 0.002, 3.369], 31.6),
+    ],
+)
+def test_terms_that_run_wild_in_the_corners_still_give_the_lens(size_px, focal_px, terms, hfov_deg):
+    matrix = np.array([[focal_px, 0, size_px[0] / 2], [0, focal_px, size_px[1] / 2], [0, 0, 1]])
+    lens = Intrinsics("lens", matrix, np.array(terms), size_px)
+    camera = lens.applied_to(Camera(width_px=size_px[0], height_px=size_px[1]))
+    assert camera.hfov_deg == pytest.approx(hfov_deg, abs=0.05)
+    right, radial = 0.3 * size_px[0] / focal_px, np.multiply(terms, [1, 1, 0, 0, 1])
+    landed, _ = cv2.projectPoints(np.array([[right, 0, 1]]), (0, 0, 0), (0, 0, 0), matrix, radial)
+    assert ray_to_pixel(camera, (1, -right, 0))[0] == pytest.approx(landed.flat[0], rel=0.005)
+
+
+def test_distortion_that_is_not_kept_whole_is_noted(tmp_path, caplog):
+    read(tmp_path, ROS).applied_to(Camera())
+    assert not caplog.text
+    read(tmp_path, ROS.replace("0.2]", "15]")).applied_to(Camera())
+    assert "of the way to the corners" in caplog.text
+
+
+TERMS = "-0.25, -0.04, 0, 0, 0.2"
+FORMS = {
+    "OpenCV's JSON": f"""{{\n\t// flags: +fix_aspectRatio\n\t"image_size": [640, 480], /* px */
+        "cameraMatrix": {{"type_id": "opencv-matrix", "data": [500, 0, 320, 0, 500, 240, 0, 0, 1]}},
+        "source": "http://a/b", "dist_coeff": [[{TERMS}]]}}""",
+    "Kalibr": f"""cam0:\n  camera_model: pinhole\n  intrinsics: [500, 500, 320, 240]
+  distortion_model: radtan\n  distortion_coeffs: [{TERMS}]\n  resolution: [640, 480]""",
+    "SLAM": "%YAML:1.0\n"
+    + "".join(
+        f"Camera.{key}: {value}\n"
+        for key, value in zip(
+            ("fx", "fy", "cx", "cy", "k1", "k2", "k3", "width", "height"),
+            (500, 500, 320, 240, -0.25, -0.04, 0.2, 640, 480),
+            strict=True,
+        )
+    ),
+    "ost.txt": "# oST version 5.0 parameters\n\n[image]\n\nwidth\n640\n\nheight\n480\n\n[left]\n\n"
+    "camera matrix\n500 0 320\n0 500 240\n0 0 1\n\ndistortion\n-0.25 -0.04 0 0 0.2\n",
+    "npz": None,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_other_programs_files_give_the_same_lens(tmp_path, form):
+    np.savez(tmp_path / "a.npz", mtx=MATRIX, dist=DISTORTION[None], image_size=(640, 480))
+    lens = read(tmp_path, FORMS[form]) if FORMS[form] else read_intrinsics(tmp_path / "a.npz")
+    assert lens.size_px == (640, 480)
+    np.testing.assert_allclose([*lens.matrix.flat, *lens.distortion], [*MATRIX.flat, *DISTORTION])

@@ -7,6 +7,7 @@ import pytest
 
 from perception.camera_motion.matches import carry
 from perception.footage import Footage
+from scenarios.tracking.files import DetectionsFile
 
 FRAMES, SIZE = 30, (320, 240)
 ROWS = ["1,-1,10.5,20,30,60,0.9,-1,-1,-1", "2,-1,12.5,20,30,60,0.8,-1,-1,-1"]
@@ -176,3 +177,55 @@ def test_a_label_stays_text_in_a_spreadsheet(tracks_of, tmp_path):
     rows = ["frame,label,confidence,x1,y1,x2,y2", "1,=1+1,0.9,10,10,30,30", "1,b,0.9,50,50,90,90"]
     tracks_of("\n".join(rows))
     assert read_paths(next(tmp_path.glob("out*")))[0]["label"] == "'=1+1"
+
+
+TABLE = ["source,frame,label,confidence,x1,y1,x2,y2"]
+TABLE += [f"#{frame}.png,{frame},dog,0.85,10,10,30,30" for frame in (1, 2, 3)]
+
+
+@pytest.mark.parametrize("total", ["Total,6,,2.55,30,30,90,90", ",,Average,0.85,10,10,30,30"])
+def test_a_row_of_totals_is_no_detection(tracks_of, total):
+    plain = tracks_of("\n".join(TABLE))
+    assert plain.count("\n") == 3
+    assert tracks_of("\n".join([*TABLE, total])) == plain
+    assert "if it is a total" in tracks_of("\n".join([*TABLE, "Summe,6,,2.55,30,30,90,90"]))
+
+
+@pytest.mark.parametrize("label", ["two\nlines", "a\rb", 'a "b", c', "-x", "Total", "a;b;c;d;e"])
+def test_any_label_comes_back_from_detects_table(pantilt, own_module, tmp_path, label):
+    module = own_module(f"""
+        from perception.detections import Detections
+        class Own:
+            def detect(self, image):
+                return Detections([[10, 10, 30, 30]], [0.9], [{label!r}])
+    """)
+    cv2.imwrite(tmp_path / "a.png", np.zeros((64, 64), np.uint8))
+    assert pantilt(f"detect a.png --detector {module}:Own --out found.csv") is None
+    assert DetectionsFile(tmp_path / "found.csv").labels == [label]
+
+
+def test_a_face_is_no_second_person_unless_it_is_asked_for(tracks_of):
+    boxes = {"person": "10,10,60,150", "face": "25,12,45,36"}
+    rows = [f"a,{frame},{label},0.9,{boxes[label]}" for frame in range(1, 9) for label in boxes]
+    for flags, heights in (("", [140]), ("face", [24]), ("face person", [24, 140])):
+        tracks = tracks_of("\n".join([TABLE[0], *rows]), flags and f"--classes {flags}")
+        tracks = np.loadtxt(tracks.splitlines(), delimiter=",")
+        assert len(tracks) == 8 * len(heights)
+        assert sorted(height for _, height in {(row[1], row[5]) for row in tracks}) == heights
+
+
+def test_a_box_is_followed_and_has_no_rows_while_it_is_gone(pantilt, tmp_path, landscape):
+    (tmp_path / "frames").mkdir()
+    ground, patch = landscape(1, 320, 240) // 3, landscape(5, 200, 200)[::5, ::5]
+    for frame in range(1, 31):
+        image = ground.copy()
+        if frame <= 20:
+            image[100:140, 47 + 3 * frame : 87 + 3 * frame] = patch
+        cv2.imwrite(tmp_path / "frames" / f"{frame}.png", image)
+    assert pantilt("track frames --detector marker --box 50 100 90 140 --out out") is None
+    rows = np.loadtxt(tmp_path / "out" / "tracks.txt", delimiter=",")
+    assert rows[:, :2].tolist() == [[frame, 1] for frame in range(1, 21)]
+    assert rows[:, 2] + rows[:, 4] / 2 == pytest.approx(67 + 3 * rows[:, 0], abs=3)
+    assert len(read_paths(tmp_path / "out")) == 20
+    assert "must cover" in pantilt("track frames --detector marker --box 400 0 500 9 --out no")
+    assert not (tmp_path / "no").exists()

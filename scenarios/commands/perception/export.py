@@ -23,6 +23,11 @@ class Export(Command):
     """An image for the check. The default is a pattern."""
 
     def run(self) -> None:
+        from perception.detectors.hub_files import check_torch_extra
+        from perception.detectors.hub_names import hub_model
+
+        if model := hub_model(self.detector):
+            check_torch_extra(model)
         from perception.exporting.checked import export_checked
         from perception.images import read_image
         from scenarios.detection.flags import check_new_file
