@@ -34,7 +34,7 @@ class Unattended:
         """Called many times a second during any wait. It may raise to end the wait."""
         self.rest: Callable[[], float] = lambda: 0.0
         """Sends a command with which no servo pushes, and says how many seconds that needs."""
-        self._resting, self._reconnects = False, True
+        self._resting = self._abandoned = False
         camera.while_waiting = self._await_camera
 
     @property
@@ -69,9 +69,10 @@ class Unattended:
 
     def close(self) -> None:
         """Leave no servo pushing, if the board can still be reached."""
-        self._reconnects = False
-        with suppress(DeviceError):
-            self.mount.settle(self.rest())
+        if not self._abandoned:
+            self.gaps[1].patience_s = 0
+            with suppress(DeviceError):
+                self.mount.settle(self.rest())
 
     def counters(self) -> dict[str, float]:
         """What has gone wrong so far: frames dropped, gaps and their length, the link's errors."""
@@ -86,17 +87,19 @@ class Unattended:
         self.while_waiting()
 
     def _reach(self, act: Callable[[], None]) -> None:
+        if self._abandoned:
+            return
+        since_s = self.mount.board.link.clock.perf_counter()
         try:
             act()
         except PortLostError as fault:
-            if self._reconnects:
-                self._reconnects = False  # Only a wait that succeeds is followed by another.
-                self._reconnect(str(fault), act)
-                self._reconnects = True
+            self._abandoned = True  # Only a wait that succeeds is followed by another.
+            self._reconnect(str(fault), since_s, act)
+            self._abandoned = False
 
-    def _reconnect(self, fault: str, act: Callable[[], None]) -> None:
+    def _reconnect(self, fault: str, since_s: float, act: Callable[[], None]) -> None:
         link, gaps = self.mount.board.link, self.gaps[1]
-        clock, since_s = link.clock, link.clock.perf_counter()
+        clock = link.clock
 
         def waited() -> None:
             gaps.go_on(fault, clock.perf_counter() - since_s)

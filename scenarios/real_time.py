@@ -1,8 +1,6 @@
 """`pantilt follow`, unchanged, against the twin in real time."""
 
-import subprocess
-import sys
-from contextlib import closing
+import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -12,11 +10,13 @@ from control.errors import InputError
 from scenarios.flags import RigCommand, Seed, run_command
 
 if TYPE_CHECKING:
-    from scenarios.rigs.virtual_rig import VirtualRig
+    from control.rig import Rig
+    from scenarios.rigs.swung_footage import SwungFootage
 
 SETTLING_S = 3.0
 """Left out of the score, since the subject is already swinging when the run starts."""
 DETECTORS = {"marker": "marker", "uav": "ca-yolo"}
+CLIP_NAME = "following.webp"
 
 
 class RealTime(RigCommand):
@@ -26,6 +26,14 @@ class RealTime(RigCommand):
     """A rig file for the twin. pantilt follow is not given it, and runs with its defaults."""
     target: Literal["marker", "uav"] = "marker"
     """What swings by 20 degrees each way at 0.2 Hz. CA-YOLO follows the uav."""
+    footage: Path | None = None
+    """Or a video or a photo that swings, of which the camera sees half the width."""
+    boxes: Path | None = None
+    """The footage's true boxes, as MOTChallenge rows. The default is the file beside it."""
+    models: Path | None = None
+    """Or a folder with yolox_nano.onnx and yunet_n_640_640.onnx, which then label its people."""
+    detector: str | None = None
+    """For pantilt follow, in place of the target's usual one or, for footage, its default."""
     seconds: float = Field(default=23.0, ge=SETTLING_S + 1, le=3600)
     seed: Seed = 0
     serve: bool = False
@@ -34,71 +42,88 @@ class RealTime(RigCommand):
     def run(self) -> None:
         from control.rig import load_rig
         from scenarios.rigs.virtual_rig import VirtualRig
+        from scenarios.rigs.virtual_run import follow_virtual
         from scenarios.runs.folder import check_unclaimed, claim_folder
 
-        rig = load_rig(self.rig)
+        rig, stage = load_rig(self.rig), None
         if {rig.pan.channel, rig.tilt.channel} != {0, 1}:
             raise InputError(f"rig file {self.rig}: the firmware has only channels 0 and 1")
         check_unclaimed(self.out)
-        with VirtualRig(rig, self.target, self.seed) as virtual:
+        if self.footage:
+            rig, stage = self._filmed(self.footage, rig)
+        elif self.boxes or self.models:
+            raise InputError("--boxes and --models are for --footage")
+        detector = self.detector or (None if stage else DETECTORS[self.target])
+        flags = [*(["--detector", detector] if detector else []), *(["--record"] if stage else [])]
+        with VirtualRig(rig, stage or self.target, self.seed) as virtual:
             if self.serve:
                 print(f"--port {virtual.port} --camera {virtual.url}", flush=True)
+                virtual.begin()
                 for _ in virtual.play():
                     pass
             folder = claim_folder(self.out, "real-time", self, rig)
-            self._follow(virtual, folder)
-        self._score(folder, rig.camera.fps)
+            if follow_virtual(virtual, folder, self.seconds, flags):
+                raise InputError("pantilt follow failed, for the reason above")
+        self._score(folder, rig.camera.fps, detector or "ca-yolo", stage)
 
-    def _follow(self, virtual: "VirtualRig", folder: Path) -> None:
-        """Keep the twin's truth for the frames that `follow` is steering through."""
-        from scenarios.rigs.real_record import LOG_NAME
-        from scenarios.runs.log import LogWriter
+    def _filmed(self, footage: Path, rig: "Rig") -> tuple["Rig", "SwungFootage"]:
+        """The camera takes the footage's own pixels, and the servos stay as they are."""
+        from scenarios.filmed.model_labels import write_model_labels
+        from scenarios.rigs.swung_footage import SwungFootage
+        from sim.scenario import load_scenario
 
-        command = [
-            *(sys.executable, "-c", "from scenarios.cli import main; main()", "follow"),
-            *("--port", virtual.port, "--camera", virtual.url),
-            *("--detector", DETECTORS[self.target], "--out", str(folder / "follow")),
-            *("--seconds", str(self.seconds + 0.5)),
-        ]
-        with subprocess.Popen(command) as child, closing(LogWriter(folder / "truth.csv")) as log:
-            started_s = None
-            for row in virtual.play():
-                if child.poll() is not None:
-                    break
-                if started_s is None and (folder / "follow" / LOG_NAME).exists():
-                    started_s = row["time_s"]
-                if started_s is not None and row["time_s"] < started_s + self.seconds:
-                    log.write(row | {"time_s": row["time_s"] - started_s})
-        if child.returncode:
-            raise InputError("pantilt follow failed, for the reason above")
+        with tempfile.TemporaryDirectory() as scratch:
+            boxes, label = self.boxes, None
+            if self.models and not boxes:
+                boxes, label = Path(scratch) / "boxes.txt", "person"
+                write_model_labels(footage, self.models, boxes)
+            scenario = load_scenario(footage, self.rig, boxes=boxes, label=label)
+        if scenario.film is None:
+            raise InputError(f"{footage} is not footage")
+        rig = rig.model_copy(update={"camera": scenario.rig.camera})
+        return rig, SwungFootage(scenario.film, rig.camera, self.seed)
 
-    def _score(self, folder: Path, fps: float) -> None:
+    def _score(self, folder: Path, fps: float, detector: str, stage: "SwungFootage | None") -> None:
         import numpy as np
 
         from scenarios.reports.plots import plot_logs
         from scenarios.reports.report import Report
         from scenarios.reports.table import Table, figure
+        from scenarios.rigs.recorder import VIDEO_NAME
+        from scenarios.rigs.swing import SWING_DEG, SWING_HZ
+        from scenarios.rigs.virtual_run import FOLLOW_FOLDER, TRUTH_NAME
         from scenarios.runs.folder import write_summary
         from scenarios.runs.log import read_log
 
-        log = read_log(folder / "truth.csv")
-        errors_deg = log["error_deg"][log["time_s"] >= SETTLING_S]
+        def settled(column: str) -> np.typing.NDArray[np.float64]:
+            values = log[column][(log["time_s"] >= SETTLING_S) & np.isfinite(log[column])]
+            return values if len(values) else np.array([np.nan])
+
+        log = read_log(folder / TRUTH_NAME)
         scores = {
-            "rms_error_deg": float(np.sqrt(np.mean(errors_deg**2))),
-            "worst_error_deg": float(errors_deg.max()),
+            "rms_error_deg": float(np.sqrt(np.mean(settled("error_deg") ** 2))),
+            "worst_error_deg": float(settled("error_deg").max()),
             "rendered_fraction": len(log["frame"]) / (self.seconds * fps),
         }
-        entry = {"target": self.target, "detector": DETECTORS[self.target], **scores}
+        columns = ["True RMS error (°)", "Worst (°)", "Frames rendered in time (share)"]
+        if "head_in_view" in log:
+            scores["head_in_view_fraction"] = float(settled("head_in_view").mean())
+            columns.append("Head in view (share)")
+        target = self.footage.name if self.footage else self.target
+        entry = {"target": target, "detector": detector, **scores}
         write_summary(folder, {"seed": self.seed, "runs": [entry]})
         report = Report("Following in real time")
         report.text(
-            f"pantilt follow, with its defaults, on a {self.target} that swings ±20° at 0.2 Hz:"
+            f"pantilt follow, with its defaults and {detector}, on the {target} as it swings"
+            f" ±{stage.swing_deg if stage else SWING_DEG:.0f}° at {SWING_HZ} Hz:"
             " through a pseudo-terminal to the emulated firmware, and a loopback MJPEG stream of"
             f" the twin. Error is the twin's true angle, after the first {SETTLING_S:g} s. If many"
             " frames were not rendered, the computer was too busy for the figures to hold."
         )
-        columns = ("True RMS error (°)", "Worst (°)", "Frames rendered in time (share)")
         report.table(Table(columns, [[figure(score, 3) for score in scores.values()]]))
+        if stage:
+            stage.save_clip(folder / FOLLOW_FOLDER / VIDEO_NAME, folder / CLIP_NAME)
+            report.picture((folder / CLIP_NAME).read_bytes(), "image/webp", "The start.")
         report.figure(plot_logs({"predictive": log}), "True error, and the firmware's pulses.")
         report.save(folder)
 

@@ -25,6 +25,8 @@ class BoardTerminal:
         self.board, self._link = board, link
         self.started_s = time.perf_counter() - board.now_s
         self._running, self._lock = False, threading.Lock()
+        self.silent = False
+        """Whether bytes are lost both ways, as when the board's wires have come off."""
         self.plug_in()
 
     def plug_in(self) -> None:
@@ -49,6 +51,11 @@ class BoardTerminal:
         with self._lock:
             self.board.run_until(time.perf_counter() - self.started_s)
 
+    def restart(self) -> None:
+        """Start the firmware afresh, as after a dip in its supply."""
+        with self._lock:
+            self.board.reset()
+
     def close(self) -> None:
         """Take the port away."""
         if self._running:
@@ -66,7 +73,7 @@ class BoardTerminal:
             readable, _, _ = select.select([self._near], [], [], wait_s)
             self.catch_up()
             with self._lock, suppress(BlockingIOError):  # A host that does not read loses replies.
-                if readable:
-                    busy_until_s = self.board.send(os.read(self._near, 4096)) + REPLY_DUE_S
-                if replies := self.board.take_replies():
+                if readable and (requests := os.read(self._near, 4096)) and not self.silent:
+                    busy_until_s = self.board.send(requests) + REPLY_DUE_S
+                if (replies := self.board.take_replies()) and not self.silent:
                     os.write(self._near, replies)

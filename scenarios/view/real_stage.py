@@ -16,6 +16,7 @@ from hardware.safe_rig import load_safe_rig
 from perception.detections import Detector
 from perception.detectors import make_detector, real_camera_detector
 from perception.eye import Eye
+from perception.eye.framing import parse_aim
 from scenarios.rigs.real_devices import Devices, open_devices
 from scenarios.runs.log import step_columns
 from scenarios.view.stage import box_error_deg
@@ -30,18 +31,19 @@ DRAWN_RANGE_M = 4.0
 class RealStage:
     """Its error is the followed box's, and its 3D view has the angles that were asked for."""
 
-    def __init__(self, devices: Devices, detectors: Mapping[str, Detector]) -> None:
+    def __init__(self, devices: Devices, detectors: Mapping[str, Detector], aim: str) -> None:
         self.title = f"Camera {devices.camera.name} and {devices.mount.board.link.name}"
         self.devices, self.rig, self.detectors = devices, devices.rig, detectors
         self.camera: FrameSource = devices
         self.mount: Mount = devices
         self.guard: Guard | None = devices.guard
         self._rigs, self._frames = RigBatch([devices.rig]), 0
+        self._aim = aim
         self._eye: Eye | None = None
 
     def eye(self, detector: str) -> Eye:
         self.close()
-        self._eye = Eye(self.detectors[detector], self.rig, beside=True)
+        self._eye = Eye(self.detectors[detector], self.rig, aim=self._aim, beside=True)
         return self._eye
 
     def close(self) -> None:
@@ -86,6 +88,9 @@ def open_real(flags: "View", port: str) -> Iterator[RealStage]:
     """Check all that can be checked before anything moves, and then open the devices."""
     if flags.scenario or flags.motion:
         raise InputError("--scenario and --motion are for the twin, and --port is for a real rig")
+    if flags.boxes or flags.identity is not None:
+        raise InputError("--boxes and --identity are for footage, and --port is for a real rig")
+    parse_aim(aim := flags.aim or "head")
     if port.isdecimal():
         raise InputError("--port is the board's serial port; for the page's, use --http-port")
     rig = load_safe_rig(flags.rig)
@@ -96,6 +101,6 @@ def open_real(flags: "View", port: str) -> Iterator[RealStage]:
     detectors.setdefault("marker", make_detector("marker"))
     with (
         open_devices(flags, rig, flags.rig) as devices,
-        closing(RealStage(devices, detectors)) as stage,
+        closing(RealStage(devices, detectors, aim)) as stage,
     ):
         yield stage

@@ -127,7 +127,7 @@ def test_a_port_that_comes_back_takes_up_the_last_command(cable, caplog, fault):
         setattr(port, fault, port.board.now_s + 4)
     assert drive(port, devices) == (1600, 1400)
     assert events(caplog) == ["port_lost", "port_back"]
-    shortest_s, longest_s = {"restart": (0, 0.2), "silent_until_s": (2.5, 3.5)}.get(fault, (4, 6))
+    shortest_s, longest_s = {"restart": (0, 0.2), "silent_until_s": (3.5, 4.5)}.get(fault, (4, 6))
     assert shortest_s <= devices.counters()["port_away_s"] <= longest_s
 
 
@@ -143,18 +143,25 @@ def test_a_port_that_stays_away_ends_the_run_on_time_and_is_not_waited_for_twice
     assert port.board.now_s - ended_s < 0.1
 
 
+def test_a_controller_gets_no_time_to_wind_up_on_a_silent_board(cable):
+    port, devices = cable
+    port.silent_until_s = port.board.now_s + 3
+    drive(port, devices, frames=6)
+    assert port.board.now_s > port.silent_until_s
+
+
 def test_a_wait_for_a_silent_board_can_be_ended_at_once(cable):
     port, devices = cable
     port.silent_until_s = np.inf
 
     def press_control_c():
-        if devices.gap.length_s > 0.5:
+        if devices.gap.length_s > 1.5:
             raise KeyboardInterrupt
 
     devices.while_waiting = press_control_c
     with pytest.raises(KeyboardInterrupt):
         drive(port, devices)
-    assert devices.gap.length_s < 0.6
+    assert devices.gap.length_s < 1.6
 
 
 def test_the_resting_command_is_not_skipped_on_a_slow_wire():

@@ -26,6 +26,7 @@ def test_the_marker_is_drawn_where_the_truth_says():
 
 def test_bytes_on_its_port_turn_its_servos_as_they_are_wired():
     with VirtualRig(RIG, "marker", seed=0) as virtual, open_mount("stm32", virtual.port) as mount:
+        virtual.begin()
         mount.send(Command(1700, 1600))
         moved = (row for row in itertools.islice(virtual.play(), 900) if row["pan_us"] == 1700)
         start_s = next(moved)["time_s"]

@@ -14,7 +14,7 @@ from hardware.mounts.packets import (
     encode_request,
 )
 
-SILENT_S = 1.0
+OVERDUE_S, SILENT_S = 0.1, 1.0
 FIRMWARE_LIMITS_US = (400, 2600)
 
 
@@ -65,10 +65,17 @@ class Stm32(Board):
         self.await_reply()
 
     def listen(self) -> None:
+        """An overdue reply is waited for, or the controller would wind up on a mount that holds."""
         self._take_replies()
         since_s = self._unanswered_since_s
-        if since_s is not None and self.link.clock.perf_counter() - since_s > SILENT_S:
-            raise self.lost("has stopped answering")
+        if since_s is None or self.link.clock.perf_counter() - since_s <= OVERDUE_S:
+            return
+        deadline_s = self.link.clock.perf_counter() + SILENT_S - ANSWER_S
+        while self._unanswered_since_s is not None:
+            if self.link.clock.perf_counter() >= deadline_s:
+                raise self.lost("has stopped answering")
+            self.keep_alive()
+            self.await_reply()
 
     def await_reply(self) -> Status | None:
         """Wait briefly for the reply to the last request."""
