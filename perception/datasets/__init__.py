@@ -1,1 +1,1 @@
-"""Labelled images in the YOLO, COCO, VOC and VisDrone formats, and scores on them."""
+"""Labelled images in the formats of published sets and of labelling tools, and scores on them."""

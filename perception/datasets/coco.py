@@ -1,44 +1,63 @@
 """COCO's format: one JSON file for a split."""
 
-import json
+import re
 from pathlib import Path
+from typing import Any
 
 from control.errors import InputError
-from control.files.text_file import read_text
-from control.limits import LARGEST_COCO_MB
+from perception.datasets.finding import beside
+from perception.datasets.json_file import blaming
 from perception.datasets.samples import Box, Dataset, Sample, checked_box, checked_label, frame_of
+from perception.datasets.shapes import box_round, is_set, turned
 
 
-def read_coco(path: Path) -> Dataset:
-    """Crowds are ignored regions."""
-    text, entry = read_text(path, LARGEST_COCO_MB), None
-    try:
-        document = json.loads(text)
-        labels = {entry["id"]: checked_label(entry["name"]) for entry in document["categories"]}
-        boxes: dict[object, list[Box]] = {entry["id"]: [] for entry in document["images"]}
-        for entry in document["annotations"]:
-            x, y, width, height = map(float, entry["bbox"])
-            label, corners = labels[entry["category_id"]], (x, y, x + width, y + height)
-            boxes[entry["image_id"]].append(checked_box(label, corners, bool(entry.get("iscrowd"))))
-        files = []
-        for entry in document["images"]:
-            frame = frame_of(entry.get("width"), entry.get("height"))
-            files.append((entry["file_name"].replace("\\", "/"), boxes[entry["id"]], frame))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        where = f", in {str(entry)[:120]}" if entry else ""
-        raise InputError(f"{path} is not in COCO's format: {cause}{where}") from None
-    if not files:
+def read_coco(path: Path, document: Any) -> Dataset:
+    """Crowds, and boxes marked `ignore`, are ignored regions of their own class."""
+    with blaming(path, "COCO's format") as entries:
+        # Some tools write a number in one place, and the same as text in another.
+        labels = {
+            str(entry["id"]): checked_label(entry["name"])
+            for entry in entries(document["categories"])
+        }
+        boxes: dict[str, list[Box]] = {}
+        for entry in entries(document["images"]):
+            if str(entry["id"]) in boxes:
+                raise ValueError("two images have the same id")
+            boxes[str(entry["id"])] = []
+        for entry in entries(document["annotations"]):
+            boxes[str(entry["image_id"])].append(_box(entry, labels[str(entry["category_id"])]))
+        finder = beside(path, re.sub("^(instances|person_keypoints)_", "", path.stem))
+        samples = [
+            Sample(
+                finder.find(entry["file_name"]),
+                boxes[str(entry["id"])],
+                frame_of(entry.get("width"), entry.get("height")),
+            )
+            for entry in entries(document["images"])
+        ]
+        # Roboflow's class 0 is the project's name, and the parent of every real class.
+        real = [entry for entry in document["categories"] if str(entry["id"]) != "0"]
+        parents = {str(entry.get("supercategory")) for entry in real}
+    if not samples:
         raise InputError(f"{path} lists no images")
-    folder = _image_folder(path, files[0][0])
-    samples = [Sample(folder / name, *labelled) for name, *labelled in files]  # type: ignore[arg-type]
-    return Dataset(list(labels.values()), samples)
+    used = {box.label for sample in samples for box in sample.boxes}
+    if "0" in labels and parents == {labels["0"]} and labels["0"] not in used:
+        del labels["0"]
+    return Dataset(list(dict.fromkeys(labels.values())), samples)
 
 
-def _image_folder(path: Path, file_name: str) -> Path:
-    split = path.stem.removeprefix("instances_")
-    for root in (path.parent, path.parent.parent):
-        for folder in (root / split, root / "images" / split, root / "images", root / "data", root):
-            if (folder / file_name).is_file():
-                return folder
-    raise InputError(f"{path} names {file_name}, which is not in {split}/, images/ or beside it")
+def _box(entry: dict[str, Any], label: str) -> Box:
+    ignored = any(is_set(entry.get(flag), flag) for flag in ("iscrowd", "ignore"))
+    if (
+        not entry.get("bbox")
+        and isinstance(outlines := entry.get("segmentation"), list)
+        and outlines
+    ):
+        return box_round(label, [value for outline in outlines for value in outline], ignored)
+    x, y, width, height = map(float, entry["bbox"])
+    box = checked_box(label, (x, y, x + width, y + height), ignored)
+    # CVAT gives a turned box as the upright one and an angle.
+    attributes = entry.get("attributes")
+    return turned(
+        box, float(attributes.get("rotation") or 0) if isinstance(attributes, dict) else 0
+    )

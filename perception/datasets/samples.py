@@ -26,7 +26,7 @@ class Box(NamedTuple):
     corners: Sequence[float]
     """x1, y1, x2, y2"""
     ignored: bool = False
-    """A crowd, or marked as difficult: neither taught nor scored."""
+    """A crowd, or marked as difficult: its class is neither taught nor scored there."""
 
 
 class Picture(NamedTuple):
@@ -85,8 +85,16 @@ class Dataset(NamedTuple):
     """One split of a data set."""
 
     labels: Sequence[str]
+    """The classes that it labels."""
     samples: Sequence[Sample]
     from_twin: bool = False
+
+
+def of_samples(source: Path, samples: Sequence[Sample]) -> Dataset:
+    """For a format with no list of classes: they are those that its boxes have."""
+    if not samples:
+        raise InputError(f"{source} lists no labelled images")
+    return Dataset(sorted({box.label for sample in samples for box in sample.boxes}), samples)
 
 
 def checked_box(label: str, corners: Sequence[float], ignored: bool = False) -> Box:

@@ -1,7 +1,7 @@
 """Finds a split's folder or file among the names that published data sets give them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from control.errors import InputError
@@ -12,8 +12,14 @@ ALIASES = {"train": "train|training", "val": "val|valid|validation", "test": "te
 class MissingSplitError(InputError):
     """The data set has splits, but not this one."""
 
-    def __init__(self, dataset: Path, split: str) -> None:
-        super().__init__(f"{dataset} has no {split} split")
+    def __init__(self, dataset: Path, split: str, others: Collection[str] = ()) -> None:
+        has = [each for each in ALIASES if any(names_split(name, each) for name in others)]
+        super().__init__(f"{dataset} has no {split} split" + f", only {', '.join(has)}" * bool(has))
+
+
+def is_split_word(name: str, split: str) -> bool:
+    """True of val, Validation and the given split's own name, but not of dog_val."""
+    return bool(re.fullmatch("|".join([*ALIASES.values(), re.escape(split)]), name, re.IGNORECASE))
 
 
 def names_split(name: str, split: str) -> bool:
@@ -22,14 +28,21 @@ def names_split(name: str, split: str) -> bool:
     return bool(re.fullmatch(rf"(.*[-_. ])?({words})\d*", name, re.IGNORECASE))
 
 
+def pick_names(names: Collection[str], split: str, dataset: Path) -> list[str]:
+    """Those that name the split, or all if none of them names any split."""
+    chosen = [name for name in names if names_split(name, split)]
+    if not chosen and any(names_split(name, other) for name in names for other in ALIASES):
+        raise MissingSplitError(dataset, split, names)
+    return sorted(chosen or names)
+
+
 def pick_split(paths: Iterable[Path], split: str, dataset: Path) -> Path | None:
     """The path named for the split, or None if none of them is named for any split."""
     names = {path: path.name if path.is_dir() else path.stem for path in sorted(paths)}
-    chosen = [path for path, name in names.items() if names_split(name, split)]
+    wanted = pick_names(names.values(), split, dataset)
+    chosen = [path for path, name in names.items() if name in wanted and names_split(name, split)]
     if len(chosen) > 1:
         raise InputError(f"both {chosen[0]} and {chosen[1]} could be {split}; name one of them")
-    if not chosen and any(names_split(name, other) for name in names.values() for other in ALIASES):
-        raise MissingSplitError(dataset, split)
     return chosen[0] if chosen else None
 
 

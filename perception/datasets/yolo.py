@@ -1,6 +1,8 @@
-"""The YOLO layout: a YAML file or `classes.txt`, and a text file of boxes for each image."""
+"""The YOLO layout: a file that names the classes, and a text file of boxes for each image."""
 
-import functools
+import logging
+import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,30 +15,29 @@ from control.errors import InputError
 from control.files.text_file import read_text
 from control.files.writing import replacing, write_whole
 from control.limits import LARGEST_INDEX_MB
+from perception.datasets.finding import ImageFinder, is_renamed, plain_name, tails
 from perception.datasets.rows import read_boxes
-from perception.datasets.samples import FRACTIONS, Box, Dataset, Sample, checked_box, checked_label
-from perception.datasets.splits import MissingSplitError, names_split, split_folder
+from perception.datasets.samples import FRACTIONS, Dataset, Sample, checked_label
+from perception.datasets.shapes import note_left_out
+from perception.datasets.splits import MissingSplitError, names_split, pick_names, split_folder
+from perception.datasets.yolo_rows import RowReader
 from perception.images import images_in, write_jpeg
 
 FORMAT_VERSION = 1
-# Exporters round, so a box on the image's edge may pass it slightly.
-LARGEST_FRACTION = 1.01
 TWIN = "twin"
+NAME_LIST_SUFFIXES = (".txt", ".names", ".labels")
 
 
 def read_yolo(index: Path, split: str) -> Dataset:
-    """`index` is the YAML file or `classes.txt`. An image with no label file holds no objects."""
+    """`index` is the YAML file or a list of classes. An image with no label file holds nothing."""
     description, labels = _read_index(index)
-    expected = (
-        f"a class from 0 to {len(labels) - 1}, then centre x, centre y, width and height as"
-        " fractions of the image"
-    )
-    parse = functools.partial(_parse_row, labels)
-    samples = []
-    for path in _image_paths(index, description, split):
-        label_file = _label_file(path)
-        boxes = read_boxes(label_file, parse, expected) if label_file.exists() else []
-        samples.append(Sample(path, boxes, FRACTIONS))
+    images, reader = _image_paths(index, description, split), RowReader(labels, description)
+    whole_folders = not any(str(each).endswith(".txt") for each in description.values())
+    samples = [
+        Sample(image, read_boxes(file, reader.box, reader.expected) if file else [], FRACTIONS)
+        for image, file in zip(images, _label_files(index, images, whole_folders), strict=True)
+    ]
+    reader.check_outlines(index)
     return Dataset(labels, samples, description.get("labelled_by") == TWIN)
 
 
@@ -72,10 +73,12 @@ def written_boxes(folder: Path, split: str, stem: str) -> int | None:
 
 
 def _read_index(index: Path) -> tuple[dict[str, Any], list[str]]:
+    if index.suffix.lower() == ".data":
+        index = index.with_suffix(".names")
     text = read_text(index, LARGEST_INDEX_MB)
     try:
-        if index.suffix.lower() == ".txt":
-            description: dict[str, Any] = {"names": text.strip().splitlines()}
+        if index.suffix.lower() in NAME_LIST_SUFFIXES:
+            description = _darknet_splits(index) | {"names": text.strip().splitlines()}
         else:
             # Every value stays text, or the classes `no` and `007` would become False and 7.
             description = {key.lower(): it for key, it in yaml.load(text, yaml.BaseLoader).items()}
@@ -91,19 +94,32 @@ def _read_index(index: Path) -> tuple[dict[str, Any], list[str]]:
     raise InputError(f"{index} should list the classes, from 0 up, under `names`")
 
 
+def _darknet_splits(index: Path) -> dict[str, Any]:
+    """The lists of images that `obj.data` names beside `obj.names`, as CVAT's YOLO 1.1 has it."""
+    if not (settings := index.with_suffix(".data")).is_file():
+        return {}
+    pairs = re.findall(r"(?m)^\s*(\w+)\s*=\s*(.*\.txt)", read_text(settings, LARGEST_INDEX_MB))
+    return {key.lower(): value for key, value in pairs}
+
+
 def _image_paths(index: Path, description: dict[str, Any], split: str) -> list[Path]:
     entries = next((value for key, value in description.items() if names_split(key, split)), None)
+    lists = [key for key, value in description.items() if str(value).endswith(".txt")]
+    if not entries and lists:  # CVAT calls the one subset of a task `train` or `default`.
+        entries = [description[key] for key in pick_names(lists, split, index.parent)]
     if not entries:
         folder = index.parent.parent if index.parent.name == "labels" else index.parent
         folder = split_folder(folder, split)
-        folder = split_folder(folder / "images", split) if (folder / "images").is_dir() else folder
+        if images := _child(folder, "images") or _child(folder, f"obj_{split}_data"):
+            return images_in(split_folder(images, split), deep=True)
         return images_in(folder)
     paths = []
     for entry in entries if isinstance(entries, list) else [entries]:
         place = _locate(str(entry), index, str(description.get("path", "")))
         if place.is_file():
+            finder = ImageFinder(place, [place.parent, index.parent], index.parent)
             lines = map(str.strip, read_text(place, LARGEST_INDEX_MB).splitlines())
-            paths += [place.parent / line for line in lines if line]
+            paths += [finder.find(line) for line in lines if line]
         elif any(place.iterdir()):
             paths += images_in(place, deep=True)
     if not paths:
@@ -113,28 +129,50 @@ def _image_paths(index: Path, description: dict[str, Any], split: str) -> list[P
 
 def _locate(entry: str, index: Path, root: str) -> Path:
     """Paths are often another machine's, and Roboflow's start with `../`, so tails are tried."""
-    whole = Path(root.replace("\\", "/"), entry.replace("\\", "/"))
-    for place in (Path(*whole.parts[first:]) for first in range(len(whole.parts) or 1)):
+    places = tails(str(Path(root.replace("\\", "/"), entry.replace("\\", "/"))))
+    # What lies within the data set comes first, or its neighbour's `../train` would be taken.
+    for place in sorted(places, key=lambda place: entry.startswith("..") and ".." in place.parts):
         if (index.parent / place).exists():
             return index.parent / place
     raise InputError(f"{index} names {entry}, which does not exist")
 
 
-def _label_file(image: Path) -> Path:
-    """In `labels` where the image is in `images`, or else beside it."""
-    for parent in image.parents:
-        if parent.name == "images" and (labels := parent.with_name("labels")).is_dir():
-            return (labels / image.relative_to(parent)).with_suffix(".txt")
-    return image.with_suffix(".txt")
+def _child(folder: Path, name: str) -> Path | None:
+    """The sub-folder of that name, in lower case or capitalised."""
+    return next(filter(Path.is_dir, (folder / name, folder / name.capitalize())), None)
 
 
-def _parse_row(labels: Sequence[str], row: list[float]) -> Box:
-    number, *values = row
-    if number not in range(len(labels)) or not all(-0.01 <= x <= LARGEST_FRACTION for x in values):
-        raise ValueError
-    if len(values) >= 6 and len(values) % 2 == 0:  # An outline, as segmentation sets have.
-        xs, ys = values[::2], values[1::2]
-        return checked_box(labels[int(number)], (min(xs), min(ys), max(xs), max(ys)))
-    x, y, width, height = values
-    corners = x - width / 2, y - height / 2, x + width / 2, y + height / 2
-    return checked_box(labels[int(number)], corners)
+def _label_folder(folder: Path) -> Path:
+    """Under `labels` where the images are under `images`, or else their own."""
+    for parent in (folder, *folder.parents):
+        if parent.name.lower() == "images" and (labels := _child(parent.parent, "labels")):
+            return labels / folder.relative_to(parent)
+    return folder
+
+
+def _label_files(index: Path, images: list[Path], whole_folders: bool) -> list[Path | None]:
+    """Each image's, if it has one. With `whole_folders`, a file that no image claims is named."""
+    folders = {folder: _label_folder(folder) for folder in {image.parent for image in images}}
+    held = {file for folder in folders.values() for file in folder.glob("[!.]*.[tT][xX][tT]")}
+    own = [folders[image.parent] / f"{image.stem}.txt" for image in images]
+    # Label Studio renames its uploads, and may leave it to its user to supply the images.
+    renamed: dict[tuple[Path, str], list[Path]] = {}
+    for file in held - set(own):
+        renamed.setdefault((file.parent, plain_name(file.stem)), []).append(file)
+    files: list[Path | None] = []
+    for file in own:
+        alike = [file] if file in held else renamed.get((file.parent, plain_name(file.stem)), [])
+        alike = [each for each in alike if is_renamed(each.name, file.name)]
+        files.append(alike[0] if len(alike) == 1 else None)
+    unclaimed = sorted(held - set(files) - {index})
+    unclaimed = [file for file in unclaimed if not re.match("(?i)classes$|readme", file.stem)]
+    if unclaimed and not any(files):
+        raise InputError(
+            f"no image of {index} has a label file of its name, and {unclaimed[0]} has no image"
+        )
+    if not any(files):
+        logging.getLogger(__name__).warning(f"note: no image of {index} has a label file")
+    if unclaimed and whole_folders:
+        what = f"label files with no image, such as {unclaimed[0].name}"
+        note_left_out(index.parent, Counter({what: len(unclaimed)}))
+    return files
