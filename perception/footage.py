@@ -1,4 +1,4 @@
-"""An image, a folder of images or a video, read one frame at a time."""
+"""An image, a folder of images, a MOTChallenge sequence or a video, read one frame at a time."""
 
 import re
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from typing import Any
 from control.arrays import Image
 from control.errors import InputError
 from perception.images import IMAGE_SUFFIXES, images_in, read_image
+from perception.sequence_info import read_sequence_info
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,18 +35,20 @@ class Footage:
         self.path = path
         self._stills: list[Path] = []
         self._video = None
+        self.fps: float | None = None
+        """Of a video or a sequence. If a video's varies, this is the mean or the nominal one."""
         if not path.exists():
             raise InputError(f"{path} does not exist")
         if path.is_dir():
-            self._stills = sorted(images_in(path), key=_natural_order)
+            self._stills = sorted(images_in(image_folder(path) or path), key=_natural_order)
+            self.fps = read_sequence_info(path / "seqinfo.ini").framerate
         elif path.suffix.lower() in IMAGE_SUFFIXES:
             self._stills = [path]
         else:
             from perception.video.file import VideoFile  # Slow to load.
 
             self._video = VideoFile(path)
-        self.fps = self._video.fps if self._video else None
-        """Only a video has a rate. If that varies, this is the mean or the nominal one."""
+            self.fps = self._video.fps
         self.count = self._video.count if self._video else len(self._stills)
         """Of a video, an estimate from its header, or None."""
 
@@ -59,6 +62,14 @@ class Footage:
             return (Shot(self.path, number, image, time_s) for number, time_s, image in frames)
         chosen = list(enumerate(self._stills, start=1))[::interval]
         return (Shot(path, number, read_image(path)) for number, path in chosen)
+
+
+def image_folder(folder: Path) -> Path | None:
+    """A sequence's folder of frames, or else the folder itself. None if neither has images."""
+    for place in (folder / read_sequence_info(folder / "seqinfo.ini").imdir, folder):
+        if any(file.suffix.lower() in IMAGE_SUFFIXES for file in place.glob("*")):
+            return place
+    return None
 
 
 def _natural_order(path: Path) -> str:

@@ -1,20 +1,16 @@
-"""Detections and camera motion from files, and a MOTChallenge sequence's `seqinfo.ini`."""
+"""Detections and camera motion from files."""
 
-import configparser
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from control.arrays import Floats
 from control.errors import InputError, unknown_name
-from control.files.text_file import read_text
-from control.settings import Settings
 from perception.detections import Detections
 from scenarios.reports.spreadsheet import FORMULA_STARTS
-from scenarios.tracking.rows import MOST_FRAMES, FrameRecords, Row, stream_rows
+from scenarios.tracking.rows import FrameRecords, Row, stream_rows
 
 UNLABELLED = "object"
 MOST_IN_A_FRAME = 2000
@@ -28,32 +24,6 @@ COLUMNS = {
     "height": (5, ("bb_height", "height", "h", "y2")),
     "confidence": (6, ("conf", "confidence", "score")),
 }
-
-
-class SequenceInfo(Settings):
-    """The keys of `seqinfo.ini` that matter here, in lower case."""
-
-    imdir: str = "img1"
-    framerate: float | None = Field(default=None, ge=0.01, le=10_000)
-    seqlength: int | None = Field(default=None, ge=1, le=MOST_FRAMES)
-    imwidth: int | None = Field(default=None, ge=1)
-    imheight: int | None = Field(default=None, ge=1)
-
-
-def read_sequence_info(path: Path) -> SequenceInfo:
-    """The file's one section, or the defaults if there is no such file."""
-    if not path.is_file():
-        return SequenceInfo()
-    parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=";#")
-    try:
-        lines = map(str.strip, read_text(path, largest_mb=1).splitlines())
-        parser.read_file(lines, str(path))
-    except configparser.Error as error:
-        raise InputError(" ".join(str(error).split())) from None
-    values = {key: text.strip("\"'") for name in parser for key, text in parser[name].items()}
-    return SequenceInfo.parse(
-        {key: values[key] for key in SequenceInfo.model_fields if key in values}, str(path)
-    )
 
 
 class DetectionsFile:

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from control.errors import InputError
 from control.files.number_table import COMMENT, column_names, delimiter_of, is_data, parse_number
+from control.limits import MOST_FRAMES
 
-MOST_FRAMES = 3_000_000
 LONGEST_LINE, MOST_TITLE_LINES = 10_000, 50
 LEAST_CELLS = 5
 SUMMARY = re.compile(

@@ -8,9 +8,9 @@ import numpy as np
 
 from control.arrays import Image
 from control.errors import InputError
-from perception.footage import Footage, Shot
-from perception.images import IMAGE_SUFFIXES
-from scenarios.tracking.files import DetectionsFile, read_sequence_info
+from perception.footage import Footage, Shot, image_folder
+from perception.sequence_info import read_sequence_info
+from scenarios.tracking.files import DetectionsFile
 
 USUAL_FPS = 30.0
 SMALLEST_SIDE_PX = 16
@@ -27,7 +27,7 @@ class Source:
         if detections is None and not own_detector and (path / "det" / "det.txt").is_file():
             detections = path / "det" / "det.txt"
             logging.getLogger(__name__).warning(f"note: using the detections in {detections}")
-        self._footage = _footage(path, info.imdir)
+        self._footage = Footage(path) if not path.is_dir() or image_folder(path) else None
         if self._footage is None and detections is None:
             raise InputError(f"{path} holds no images, so it needs --detections")
         self.detections = DetectionsFile(detections) if detections else None
@@ -92,12 +92,3 @@ class Source:
                     shot.source, shot.number, *sizes
                 )
             )
-
-
-def _footage(path: Path, image_folder: str) -> Footage | None:
-    if not path.is_dir():
-        return Footage(path)
-    for folder in (path / image_folder, path):
-        if any(file.suffix.lower() in IMAGE_SUFFIXES for file in folder.glob("*")):
-            return Footage(folder)
-    return None

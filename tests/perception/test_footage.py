@@ -168,3 +168,12 @@ def test_a_folders_photos_are_read_or_named(tmp_path, caplog):
     assert heic[[8, 56], 16].argmax(axis=1).tolist() == [0, 2]
     assert [image.shape for image in others] == [(96, 128, 3)] * 2
     assert caplog.text.endswith("is read: 4.CR2\n")
+
+
+def test_a_sequence_gives_its_frames_and_its_rate(tmp_path):
+    (tmp_path / "seqinfo.ini").write_text("[Sequence]\nimDir=frames\nframeRate=14\n")
+    (tmp_path / "frames").mkdir()
+    for name in ("10.png", "9.png"):
+        PIL.Image.fromarray(picture(0)).save(tmp_path / "frames" / name)
+    footage = Footage(tmp_path)
+    assert (footage.fps, [shot.source.stem for shot in footage]) == (14, ["9", "10"])
