@@ -1,7 +1,8 @@
 """Follows whatever a box was drawn round, with a correlation filter that it learns as it goes.
 
 The filter is confined to the box, so that it learns the object against its background instead of
-with it (as BACF does), and a colour histogram has a say too (as in Staple).
+with it (as BACF does), and a colour histogram has a say too (as in Staple). A filter that learns
+is as sure of a passer-by that it has slipped onto, so an identity network checks every answer.
 """
 
 from typing import NamedTuple, cast
@@ -12,6 +13,7 @@ from numpy import fft
 
 from control.arrays import Floats, Image
 from perception.detections import Detections, corners
+from perception.tracking.appearance import LOOKS_KEPT, Appearance, Gallery
 
 LABEL = "object"
 PATCH_PX, CELLS = 96, 48
@@ -26,6 +28,10 @@ SMALLEST_PX = 4.0
 # As shares of the usual peak: to be seen where expected, to be learnt from, to be taken elsewhere.
 SEEN, SURE, FOUND_AGAIN = 0.4, 0.55, 0.65
 SEARCH_CANDIDATES, SEARCH_TEMPLATE_PX = 4, 14
+# The likeness to its trusted looks that it needs: to be seen, to be found again, to be trusted.
+ALIKE, ALIKE_AGAIN, TRUSTED = 0.15, 0.4, 0.5
+TRUST_EVERY_FRAMES = 8
+LEAST_SHARE_IN_FRAME = 0.6
 TAPER = np.outer(*[np.hanning(CELLS)] * 2).astype(np.float32)
 OFFSETS = np.arange(CELLS) - CELLS // 2
 
@@ -41,7 +47,9 @@ class Peak(NamedTuple):
 class BoxFollower:
     """One object, from the frame that its box was drawn on."""
 
-    def __init__(self, image: Image, box_px: Floats) -> None:
+    def __init__(self, image: Image, box_px: Floats, appearance: Appearance | None = None) -> None:
+        self._appearance, self._untrusted_frames = appearance, 0
+        self._looks = Gallery([appearance.look(image, box_px)] if appearance else [])
         centre_px, self._size_px = (box_px[:2] + box_px[2:]) / 2, box_px[2:] - box_px[:2]
         self._size_px = np.maximum(self._size_px, SMALLEST_PX)
         self._cells = CELLS * self._size_px / _span_px(self._size_px)
@@ -59,10 +67,11 @@ class BoxFollower:
         """The object near where it is expected, or anywhere in the frame once it is lost."""
         frame_px = np.array(image.shape[1::-1])
         peak = self._peak(image, expected_px.clip(0, frame_px), self._size_px)
-        if peak.height < (SURE if lost else SEEN) * self._usual_height:
+        usual = self._usual_height
+        if not self._holds_object(image, peak, (SURE if lost else SEEN) * usual, lost):
             peaks = [self._peak(image, place, self._size_px) for place in self._candidates(image)]
             peak = max(peaks, key=lambda each: each.height, default=peak)
-            if peak.height < FOUND_AGAIN * self._usual_height:
+            if not self._holds_object(image, peak, FOUND_AGAIN * usual, lost=True):
                 return Detections.none()
         self._frames += 1
         if self._frames % 2:
@@ -74,6 +83,24 @@ class BoxFollower:
             self._learn(image, peak.centre_px, LEARNING_RATE)
         box_px = corners(np.concatenate([peak.centre_px, self._size_px]))
         return Detections(box_px[None], np.array([min(share, 1.0)]), [LABEL])
+
+    def _holds_object(self, image: Image, peak: Peak, least_height: float, lost: bool) -> bool:
+        """Whether the peak is high enough, in the frame, and like what the box was drawn round."""
+        box_px = corners(np.concatenate([peak.centre_px, peak.size_px]))
+        shown_px = np.diff(box_px.reshape(2, 2).clip(0, image.shape[1::-1]), axis=0)
+        if peak.height < least_height or (shown_px / peak.size_px).prod() < LEAST_SHARE_IN_FRAME:
+            return False
+        if self._appearance is None:
+            return True
+        look = self._appearance.look(image, box_px)
+        likeness = self._appearance.likeness(look, self._looks)
+        self._untrusted_frames += 1
+        if likeness >= TRUSTED and self._untrusted_frames >= TRUST_EVERY_FRAMES:
+            if len(self._looks) == LOOKS_KEPT:
+                del self._looks[1]  # The first look is the user's own word, and stays.
+            self._looks.append(look)
+            self._untrusted_frames = 0
+        return likeness >= (ALIKE_AGAIN if lost else ALIKE)
 
     def _resized(self, image: Image, peak: Peak) -> Peak:
         sizes_px = [peak.size_px * zoom for zoom in (1 / ZOOM_STEP, 1, ZOOM_STEP)]

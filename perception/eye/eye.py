@@ -62,7 +62,8 @@ class Eye:
         if beside and self._windowed is None:
             self._beside = BesideLoop(detector, 1 / rig.camera.fps)
         self._background = BackgroundTracker()
-        keeper = IdentityKeeper(self._size_px, load_appearance(appearance))
+        self._appearance = load_appearance(appearance)
+        keeper = IdentityKeeper(self._size_px, self._appearance)
         self._attention = Attention(labels, keeper, restless_s)
         self._framing, self._vigil = Framing(aim, self._size_px), Vigil(self._size_px)
         self._follower: BoxFollower | None = None
@@ -226,7 +227,7 @@ class Eye:
             selection.tries_left += 1
         if index is None and not selection.is_point:
             self._begin_for_user(None)
-            self._follower = BoxFollower(drawn_on, drawn_px)
+            self._follower = BoxFollower(drawn_on, drawn_px, self._appearance)
             self._attention.chooser.expected_px = selection.corners_px.mean(axis=0)
         elif not selection.tries_left:
             self._selection = None

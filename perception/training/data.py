@@ -1,10 +1,11 @@
 """A recipe's data sets, read and checked before any training starts."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from control.errors import InputError
+from control.errors import InputError, unknown_name
 from control.threads import allowed_cores
 from perception.datasets.formats import open_dataset
 from perception.datasets.samples import Sample
@@ -28,10 +29,14 @@ class TrainingData:
             with suppress(MissingSplitError):
                 samples = open_dataset(path, "val").samples
                 self.held_out += [sample for sample in samples if sample.path not in taught]
-        labels = sorted({label for dataset in self._datasets for label in dataset.labels})
-        sources = [dataset.samples for dataset in self._datasets]
-        self.album = Album(sources, recipe.shares or [1] * len(sources), labels, recipe.image_px)
-        self.samples = [sample for source in (*sources, self.held_out) for sample in source]
+        labelled = sorted({label for dataset in self._datasets for label in dataset.labels})
+        for label in (*recipe.classes, *recipe.absent):
+            if label not in labelled:
+                raise unknown_name("class", label, labelled)
+        labels = list(dict.fromkeys(recipe.classes)) or labelled
+        shares = recipe.shares or [1] * len(self._datasets)
+        self.album = Album(self._datasets, shares, labels, recipe.image_px, recipe.absent)
+        self.samples = [each for source in (*self.album.sources, self.held_out) for each in source]
 
     def check(self) -> Iterator[int]:
         """Decode every image and set its boxes against it, yielding its number of objects."""
@@ -40,6 +45,13 @@ class TrainingData:
             yield from pool.map(lambda sample: len(sample.read().objects), self.samples)
         finally:
             pool.shutdown(cancel_futures=True)
+
+    def close_labels(self, start: Card | None) -> Sequence[str]:
+        """The labels that this data or the starting weights know from photos of close subjects."""
+        datasets = itertools.compress(self._datasets, self.album.close_up)
+        close = {label for each in datasets for label in each.labels}
+        close |= set(start.close_labels) if start else set()
+        return [label for label in self.album.labels if label in close]
 
     def twin_labels(self, start: Card | None) -> Sequence[str]:
         """The labels that neither this data nor the starting weights know from real images."""

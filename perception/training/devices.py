@@ -26,6 +26,16 @@ class Devices(NamedTuple):
         """The leader alone writes files and prints."""
         return self.rank == 0
 
+    @property
+    def precision(self) -> torch.dtype:
+        """The narrowest type that the device multiplies natively, and so sooner."""
+        if self.own.type == "cuda":
+            native = torch.cuda.is_bf16_supported(including_emulation=False)
+            return torch.bfloat16 if native else torch.float16
+        abilities = torch.cpu.get_capabilities()
+        native = any(abilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+        return torch.bfloat16 if native else torch.float32
+
     def synchronised(self, network: nn.Module) -> nn.Module:
         """The network, with its gradients averaged over the processes."""
         return nn.parallel.DistributedDataParallel(network) if self.processes > 1 else network

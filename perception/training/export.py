@@ -5,6 +5,7 @@ and folds the batch norms when it loads the file.
 """
 
 import copy
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from perception.networks.catalogue import DecodedNetwork, build_network
 
 PARAMETER_PREFIX = "network."
 HALF_SUFFIX = ".half"
+CLASS_OUTPUT = re.compile(r"head\.class_branches\.\d\.2\.(weight|bias)")
 
 
 def export_onnx(network: nn.Module, card: Card, path: Path) -> None:
@@ -52,13 +54,22 @@ def load_network(path: Path, card: Card) -> nn.Module:
     return network.eval()
 
 
-def load_weights(network: nn.Module, path: Path) -> None:
-    """Load every stored parameter that fits. With other classes, the class outputs start anew."""
+def load_weights(
+    network: nn.Module, path: Path, labels: Sequence[str] = (), stored_labels: Sequence[str] = ()
+) -> None:
+    """Load every stored parameter that fits. The output of a class that is new starts afresh."""
     state, fitting = network.state_dict(), {}
     for tensor in onnx.load(path, format="protobuf", load_external_data=False).graph.initializer:
         name = tensor.name.removeprefix(PARAMETER_PREFIX).removesuffix(HALF_SUFFIX)
-        if name in state and tuple(tensor.dims) == state[name].shape:
-            fitting[name] = torch.tensor(numpy_helper.to_array(tensor))
+        if name not in state:
+            continue
+        stored = torch.tensor(numpy_helper.to_array(tensor))
+        if labels and CLASS_OUTPUT.fullmatch(name) and stored.shape[1:] == state[name].shape[1:]:
+            rows = dict(zip(labels, state[name], strict=True))
+            rows |= zip(stored_labels, stored.float(), strict=True)
+            stored = torch.stack([rows[label] for label in labels])
+        if stored.shape == state[name].shape:
+            fitting[name] = stored
     network.load_state_dict(fitting, strict=False)
 
 

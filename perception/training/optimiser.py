@@ -1,7 +1,8 @@
-"""Muon for the narrow convolutions and AdamW for the rest.
+"""Muon for the convolutions and AdamW for the rest.
 
 Muon learns more from each image, which is what a CPU is short of. Its cost grows with the cube
-of a layer's width, so the wide layers, which matter least to small targets, stay with AdamW.
+of a layer's width, so by default the wide layers, which matter least to small targets, stay with
+AdamW.
 """
 
 from collections.abc import Iterable
@@ -29,10 +30,11 @@ def orthogonalise(matrix: Tensor) -> Tensor:
 
 
 class ConvolutionMuon(torch.optim.Optimizer):
-    """torch's own Muon takes only 2-D weights, and works in bfloat16, which most CPUs emulate."""
+    """torch's own Muon takes only 2-D weights, and needs bfloat16, which many CPUs emulate."""
 
-    def __init__(self, kernels: Iterable[Tensor], learning_rate: float) -> None:
+    def __init__(self, kernels: Iterable[Tensor], learning_rate: float, bfloat16: bool) -> None:
         super().__init__(kernels, {"lr": learning_rate})
+        self._precision = torch.bfloat16 if bfloat16 else torch.float32
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
@@ -40,20 +42,24 @@ class ConvolutionMuon(torch.optim.Optimizer):
         for kernel in group["params"]:
             momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel))
             momentum.lerp_(kernel.grad, 1 - MOMENTUM)
-            update = orthogonalise(kernel.grad.lerp(momentum, MOMENTUM).flatten(1))
+            # With the channels last, as the kernel is stored, so that nothing is copied.
+            ahead = kernel.grad.lerp(momentum, MOMENTUM).movedim(1, -1)
+            update = orthogonalise(ahead.flatten(1).to(self._precision))
             # Scaled to the size of a typical AdamW update, so that one learning rate serves both.
             size = 0.2 * update.shape[1] ** 0.5
             kernel.mul_(1 - group["lr"] * WEIGHT_DECAY)
-            kernel.sub_(update.reshape(kernel.shape), alpha=group["lr"] * size)
+            kernel.sub_(update.view_as(ahead).movedim(-1, 1), alpha=group["lr"] * size)
 
 
-def make_optimisers(network: nn.Module, learning_rate: float) -> list[torch.optim.Optimizer]:
-    """Optimisers that between them cover every parameter once."""
+def make_optimisers(
+    network: nn.Module, learning_rate: float, widest: float, bfloat16: bool
+) -> list[torch.optim.Optimizer]:
+    """Optimisers that between them cover every parameter once. Muon takes layers up to `widest`."""
     narrow, wide, vectors = [], [], []
     for weights in network.parameters():
         if weights.ndim == 1:
             vectors.append(weights)
-        elif 16 <= len(weights) <= min(WIDEST_MUON_LAYER, weights[0].numel()):
+        elif 16 <= len(weights) <= min(widest, weights[0].numel()):
             narrow.append(weights)
         else:
             wide.append(weights)
@@ -62,7 +68,7 @@ def make_optimisers(network: nn.Module, learning_rate: float) -> list[torch.opti
         {"params": vectors, "weight_decay": 0.0, "lr": learning_rate},
     ]
     return [
-        ConvolutionMuon(narrow, learning_rate),
+        ConvolutionMuon(narrow, learning_rate, bfloat16),
         torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True),
     ]
 

@@ -33,6 +33,14 @@ class Recipe(Settings):
     """Data sets in the YOLO, COCO, VOC or VisDrone format. The train split is learned from."""
     shares: tuple[PositiveFloat, ...] = ()
     """How often each data set is drawn from. The default is equally often."""
+    classes: tuple[str, ...] = ()
+    """The classes to learn, in this order. The default is every class that is labelled."""
+    absent: tuple[str, ...] = ()
+    """Classes that are not there in the data sets that do not label them. Any other class is not
+    taught in such a data set, which may show it unlabelled."""
+    teacher: str | None = None
+    """A vision transformer on the Hugging Face hub, such as facebook/dinov2-small, whose features
+    the backbone learns to imitate on photos of close subjects."""
     network: Network | None = None
     """The default is that of the starting weights, or else ca-yolo."""
     start_from: Path | None = None
@@ -51,7 +59,8 @@ class Recipe(Settings):
     """With --image-px, the share of images that are blended with another."""
     batch_pixels: int = Field(default=32 * 96 * 96, ge=96 * 96, le=MOST_TRAINING_BATCH_PIXELS)
     """Pixels in a batch, over all devices; the number of images follows from their size."""
-    optimiser: Literal["muon", "sgd"] = "muon"
+    optimiser: Literal["muon", "muon-wide", "sgd"] = "muon"
+    """muon-wide gives Muon the wide layers too, which close subjects need. sgd is the papers'."""
     learning_rate: PositiveFloat = 0.004
     seed: int = Field(default=0, ge=0, lt=2**31)
     architecture: Architecture = Architecture()

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import sys
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from control.errors import InputError
 from control.threads import allowed_cores
-from perception.datasets.scoring import SCORING_CONFIDENCE, score_detector
+from perception.datasets.scoring import SCORING_CONFIDENCE, detection_scores, scored_sample
 from perception.detectors.card import Card
 from perception.detectors.trained import Forward, TrainedDetector, trained_detector
 from perception.detectors.weights import open_weights, weights_path
@@ -31,13 +32,14 @@ from perception.training.losses.anchor_free import anchor_free_loss
 from perception.training.losses.anchored import anchored_loss
 from perception.training.mining import ALARM_CONFIDENCE, find_mistakes
 from perception.training.recipe import Recipe
+from perception.training.teacher import Teacher
 
 STEPS_PER_CHECKPOINT, MOST_CHECKPOINTS = 100, 1000
 STEPS_PER_MINED_IMAGE, MOST_MISTAKES = 4, 1500
 # A network that starts afresh is wrong everywhere at first.
 FIRST_MINED_SHARE = 0.25
 CURVE_POINTS, CURVE_IMAGES = 5, 40
-MOST_LOADERS = 8
+MOST_LOADERS, BATCHES_AHEAD = 16, 4
 
 
 class Trainer:
@@ -48,7 +50,8 @@ class Trainer:
     ) -> None:
         self.recipe, self._data, self._devices = recipe, data, devices or Devices()
         start = weights_path(str(recipe.start_from)) if recipe.start_from else None
-        self.card = _new_card(recipe, data, open_weights(start)[1] if start else None)
+        start_card = open_weights(start)[1] if start else None
+        self.card = _new_card(recipe, data, start_card)
         self.checkpoint_path = folder / "checkpoint.pt"
         self.weights_path = folder / f"{self.card.network}.onnx"
 
@@ -61,8 +64,8 @@ class Trainer:
 
         torch.manual_seed(recipe.seed)
         network, loss = self._build()
-        if start:
-            load_weights(network, start)
+        if start and start_card:
+            load_weights(network, start, self.card.labels, start_card.labels)
         self.learner = Learner(network, loss, recipe, self.steps, images, self._devices)
         self.losses: list[float] = []
         self.scores: dict[int, dict[str, float]] = {}
@@ -71,8 +74,23 @@ class Trainer:
         if self.checkpoint_path.exists():
             self._resume()
 
+    def consult_teacher(self) -> Iterator[int]:
+        """Have the teacher read the photos of close subjects, yielding the count of each batch."""
+        album = self._data.album
+        if self.recipe.teacher is None or album.features:
+            return
+        if not any(album.close_up):
+            raise InputError("a teacher sees too coarsely for these small targets; leave it out")
+        teacher = Teacher(self.recipe.teacher, self.checkpoint_path.parent, self._devices)
+        sources = dict(itertools.compress(enumerate(album.sources), album.close_up))
+        for samples in sources.values() if self._devices.leads else ():
+            yield from teacher.read(samples)
+        self._devices.from_leader(lambda: None)  # The others wait here.
+        album.features = {source: teacher.features(each) for source, each in sources.items()}
+
     def train(self, pause_at: int | None = None, curves: bool = True) -> Iterator[float]:
         """Take the remaining steps, yielding each one's loss. `curves` scores along the way."""
+        deque(self.consult_teacher(), maxlen=0)
         last = min(self.steps, pause_at or self.steps)
         while (first := len(self.losses)) < last:
             round_end = min((first // self._round_steps + 1) * self._round_steps, self.steps)
@@ -118,7 +136,13 @@ class Trainer:
             return DataLoader(source, None, sampler=steps)
         loaders = max(1, min(MOST_LOADERS, allowed_cores() // self._devices.processes))
         return DataLoader(
-            source, None, sampler=steps, num_workers=loaders, multiprocessing_context="fork"
+            source,
+            None,
+            sampler=steps,
+            num_workers=loaders,
+            multiprocessing_context="fork",
+            prefetch_factor=BATCHES_AHEAD,
+            pin_memory=True,
         )
 
     def _forward(self) -> Forward:
@@ -141,7 +165,8 @@ class Trainer:
         if held_out := self._data.held_out:
             detector = trained_detector(self._forward(), self.card, SCORING_CONFIDENCE)
             samples = held_out[:: -(-len(held_out) // CURVE_IMAGES)]
-            self.scores[len(self.losses)] = score_detector(detector, samples)
+            images = [scored_sample(detector, sample) for sample in samples]
+            self.scores[len(self.losses)] = detection_scores(images, self.card.labels)
 
     def _save(self) -> None:
         self.checkpoint_path.parent.mkdir(parents=True, exist_ok=True)
@@ -193,6 +218,7 @@ def _new_card(recipe: Recipe, data: TrainingData, start: Card | None) -> Card:
     return Card(
         labels=tuple(data.album.labels),
         twin_labels=tuple(data.twin_labels(start)),
+        close_labels=tuple(data.close_labels(start)),
         network=network,
         architecture=start.architecture if start and inherits else recipe.architecture,
         image_px=recipe.image_px,

@@ -33,6 +33,8 @@ def train(recipe: Recipe, folder: Path, pause_at: int | None) -> None:
             objects = sum(with_progress(data.check(), "checking images", len(data.samples)))
             print(f"{len(data.samples):,} images with {objects:,} targets", flush=True)
         with alone_in(folder, "training"):
+            if recipe.teacher:
+                deque(with_progress(trainer.consult_teacher(), "the teacher reads", None), maxlen=0)
             _take_steps(trainer, pause_at)
             trainer.export()
             _report(trainer).save(folder)

@@ -19,6 +19,7 @@ from control.threads import allowed_threads
 from perception.detections import corners
 from perception.detectors.trained import Forward
 from perception.training.learner import Loss
+from perception.training.losses.doubts import Doubts
 from perception.training.losses.overlaps import centres, sizes
 from perception.training.trainer import Trainer
 
@@ -62,7 +63,7 @@ class Yolo26Trainer(Trainer):
         network = Yolo26(len(self.card.labels))
         criterion = v8DetectionLoss(network.model)
 
-        def loss(output: dict[str, Any], boxes_px: Tensor, labels: Tensor) -> Tensor:
+        def loss(output: dict[str, Any], boxes_px: Tensor, labels: Tensor, _: Doubts) -> Tensor:
             present, side_px = labels >= 0, output["feats"][0].shape[-1] * network.model.stride[0]
             boxes = torch.cat([centres(boxes_px), sizes(boxes_px)], dim=-1)[present] / side_px
             batch = {"batch_idx": present.nonzero()[:, 0], "cls": labels[present], "bboxes": boxes}

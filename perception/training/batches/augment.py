@@ -1,4 +1,4 @@
-"""Cutting, recolouring and tiling, with the boxes kept in step."""
+"""Cutting, recolouring and tiling, with the boxes and a teacher's features kept in step."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, cast
@@ -6,21 +6,27 @@ from typing import NamedTuple, cast
 import cv2
 import numpy as np
 
-from control.arrays import Floats, Image, Ints
+from control.arrays import Flags, Floats, Image, Ints
 from perception.detectors.boxes import PADDING
 from perception.images import resized
 from perception.training.batches.album import Crop
 
-MIN_SHOWN_SHARE = 0.3
-GLOOM_SHARE, BLUR_SHARE = 0.2, 0.08
+# An object that shows less than the first share is background, and less than the second doubtful.
+SHOWN_SHARES = 0.12, 0.3
+LEAST_SIDE_PX = 3.0
+GLOOM_SHARE, BLUR_SHARE, SMEAR_SHARE, CORNER_SHARE = 0.2, 0.06, 0.05, 0.08
+FEATURE_STRIDE_PX, FEATURES = 16, 128
 
 
 class Batch(NamedTuple):
-    """Mosaics, with their objects padded to one length by the label -1."""
+    """Mosaics, with their boxes padded to one length by the label -1."""
 
     images: Image
     boxes_px: Floats
     labels: Ints
+    doubtful: Flags
+    features: Floats
+    """A teacher's, by (image, row, column, feature), and zero where it has not looked."""
 
 
 def cut_crop(whole: Crop, centre_px: Floats, zoom: float, side_px: int, mirrored: bool) -> Crop:
@@ -36,12 +42,29 @@ def cut_crop(whole: Crop, centre_px: Floats, zoom: float, side_px: int, mirrored
 
     boxes_px = (whole.boxes_px - np.tile(corner, 2)) * side_px / span_px
     shown_px = boxes_px.clip(0, side_px)
-    areas = [(boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (shown_px, boxes_px)]
-    kept = areas[0] > MIN_SHOWN_SHARE * areas[1]
+    sizes_px, shown_sizes_px = (boxes[:, 2:] - boxes[:, :2] for boxes in (boxes_px, shown_px))
+    shown = shown_sizes_px.prod(axis=1) / sizes_px.prod(axis=1)
+    kept = shown > np.where(whole.doubtful, 0, SHOWN_SHARES[0])
+    doubtful = whole.doubtful | (shown <= SHOWN_SHARES[1]) | (sizes_px.max(axis=1) < LEAST_SIDE_PX)
+    features = None
+    if whole.features is not None:
+        features = _cut_features(whole.features, corner / size_px, span_px / size_px, side_px)
     if mirrored:
         image = image[:, ::-1].copy()
         shown_px[:, [0, 2]] = side_px - shown_px[:, [2, 0]]
-    return Crop(cast(Image, image), shown_px[kept], whole.labels[kept])
+        features = None if features is None else features[:, ::-1]
+    return Crop(cast(Image, image), shown_px[kept], whole.labels[kept], doubtful[kept], features)
+
+
+def _cut_features(features: Floats, corner: Floats, span: Floats, side_px: int) -> Floats:
+    """The features of a crop's cells. Its corner and span are shares of the image's sides."""
+    cells, grid = side_px // FEATURE_STRIDE_PX, len(features)
+    places = grid * (corner[:, None] + span[:, None] * (np.arange(cells) + 0.5) / cells)
+    reach = np.maximum(grid * span / cells, 1)[:, None, None]
+    weights = np.maximum(1 - np.abs(places[..., None] - np.arange(grid) - 0.5) / reach, 0)
+    weights *= (places < grid)[..., None] / np.maximum(weights.sum(-1, keepdims=True), 1e-6)
+    across, down = weights.astype(np.float32)
+    return across @ np.tensordot(down, features.astype(np.float32), 1)
 
 
 def recoloured(crop: Crop, rng: np.random.Generator) -> Crop:
@@ -55,27 +78,55 @@ def recoloured(crop: Crop, rng: np.random.Generator) -> Crop:
     image = cv2.transform(crop.image, np.hstack([mixing, np.full((3, 1), offset)]))
     if rng.random() < BLUR_SHARE:
         image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.4, 1.0))
+    if rng.random() < SMEAR_SHARE:  # The camera pans during the exposure.
+        image = cv2.blur(image, (int(rng.choice([3, 5])), 1))
+    if rng.random() < CORNER_SHARE:
+        image = _through_cheap_lens(cast(Image, image), rng)
     return crop._replace(image=cast(Image, image))
+
+
+def _through_cheap_lens(image: Image, rng: np.random.Generator) -> Image:
+    """The image, ever darker and softer away from an optical axis that may lie outside it."""
+    across, down = np.linspace(0, 1, len(image)) - rng.uniform(-0.5, 1.5, (2, 1))
+    squares = across**2 + down[:, None] ** 2
+    off_axis = (squares / squares.max()).astype(np.float32)[..., None]
+    soft = cv2.GaussianBlur(image, (7, 7), rng.uniform(0.6, 1.6))
+    blended = (1 - off_axis) * image + off_axis * soft
+    return (blended * (1 - rng.uniform(0.2, 0.6) * off_axis)).astype(np.uint8)
 
 
 def mosaic(crops: Sequence[Crop], across: int) -> Crop:
     """Square crops of one size, row by row."""
     side_px = len(crops[0].image)
-    tiles = np.reshape([crop.image for crop in crops], (across, across, side_px, side_px, 3))
     corners = [side_px * np.tile(divmod(index, across)[::-1], 2) for index in range(len(crops))]
     return Crop(
-        tiles.swapaxes(1, 2).reshape(across * side_px, across * side_px, 3),
+        cast(Image, _tiled([crop.image for crop in crops], across)),
         np.vstack([crop.boxes_px + corner for crop, corner in zip(crops, corners, strict=True)]),
         np.concatenate([crop.labels for crop in crops]),
+        np.concatenate([crop.doubtful for crop in crops]),
+        _tiled([_features_of(crop) for crop in crops], across),
     )
+
+
+def _tiled(squares: Sequence[Image | Floats], across: int) -> Floats:
+    side = len(squares[0])
+    grid = np.reshape(squares, (across, across, side, side, -1))
+    return grid.swapaxes(1, 2).reshape(across * side, across * side, -1)
+
+
+def _features_of(crop: Crop) -> Floats:
+    cells = len(crop.image) // FEATURE_STRIDE_PX
+    untaught = crop.features is None
+    return np.zeros((cells, cells, FEATURES), np.float32) if untaught else crop.features  # type: ignore[return-value]
 
 
 def stacked(mosaics: Sequence[Crop]) -> Batch:
     """Mosaics of one size as arrays."""
-    most = max(1, *(len(each.labels) for each in mosaics))
-    boxes_px = np.zeros((len(mosaics), most, 4), np.float32)
-    labels = np.full((len(mosaics), most), -1)
+    shape = len(mosaics), max(1, *(len(each.labels) for each in mosaics))
+    boxes_px = np.zeros((*shape, 4), np.float32)
+    labels, doubtful = np.full(shape, -1), np.zeros(shape, bool)
     for index, each in enumerate(mosaics):
-        boxes_px[index, : len(each.labels)] = each.boxes_px
-        labels[index, : len(each.labels)] = each.labels
-    return Batch(np.stack([each.image for each in mosaics]), boxes_px, labels)
+        row = index, slice(len(each.labels))
+        boxes_px[row], labels[row], doubtful[row] = each.boxes_px, each.labels, each.doubtful
+    images = np.stack([each.image for each in mosaics])
+    return Batch(images, boxes_px, labels, doubtful, np.stack(list(map(_features_of, mosaics))))

@@ -1,8 +1,9 @@
 """Batches for a small budget: mosaics of small crops, most of them round a target.
 
 Small targets fill a thousandth of a frame, so whole frames would spend nearly all the arithmetic
-on empty background. Mosaics of several sizes teach both the tracking window, where every cell
-is near an edge, and the interior of a whole frame.
+on empty background. Close subjects need few pixels, so their photos are scaled down to a tile.
+Mosaics teach the interior of a whole frame, and single windows teach what following sees, where
+every cell is near an edge.
 """
 
 from collections.abc import Iterator
@@ -13,18 +14,24 @@ import numpy as np
 
 from control.arrays import Floats, Image
 from perception.detectors.trained import PYRAMID_STEP
+from perception.fovea import WINDOW_PX
 from perception.training.batches.album import Album, Crop
 from perception.training.batches.augment import Batch, cut_crop, mosaic, recoloured, stacked
 from perception.training.batches.pasting import cutouts, pasted
 
-# (tile side in px, tiles along a mosaic's side) and how often each layout is drawn.
-LAYOUTS = {(96, 1): 0.15, (48, 4): 0.1, (64, 3): 0.35, (96, 2): 0.3, (192, 1): 0.1}
+MOSAIC_PX, TILES_ACROSS = 256, (1, 2, 4)
+# How often a mosaic has each of those numbers of tiles along its side.
+FAR_LAYOUT_SHARES, CLOSE_LAYOUT_SHARES = (0.06, 0.34, 0.6), (0.36, 0.54, 0.1)
+WINDOW_BATCH_SHARE = 0.1
 CROPS_PER_IMAGE = 3
-ON_TARGET_SHARE, PASTE_SHARE = 0.5, 0.4
+ON_TARGET_SHARE, PASTE_SHARE, CLOSE_PASTE_SHARE = 0.5, 0.4, 0.08
 MIN_TARGET_SIDE_PX = 6.0
+# Of a photo of close subjects, a crop shows most of the scene, one subject, or a detail.
+SCENE_SHARE, PORTRAIT_SHARE = 0.58, 0.3
+SCENE_SIDES_TILES, PORTRAIT_SIDES_TILES, MOST_CLOSE_ZOOM = (0.8, 1.7), (0.35, 1.15), 2.2
 IMAGES_SEARCHED_FOR_CUTOUTS = 1200
 # A third of the images come from mistakes, once there are enough not to be learned by heart.
-MISTAKE_SHARE, ENOUGH_MISTAKES = 0.3, 300
+MISTAKE_SHARE, CLOSE_MISTAKE_SHARE, ENOUGH_MISTAKES = 0.3, 0.06, 200
 
 
 class Mistakes(NamedTuple):
@@ -45,46 +52,96 @@ class CropBatches:
             [
                 cutout
                 for place in range(0, len(samples), -(-len(samples) // IMAGES_SEARCHED_FOR_CUTOUTS))
+                if not album.close_up[source]
                 for cutout in cutouts(album.read(source, place))
             ]
             for source, samples in enumerate(album.sources)
         ]
+        self._all_cutouts = [cutout for each in self._cutouts for cutout in each]
 
     def draw(self, rng: np.random.Generator) -> Batch:
-        """Mosaics of one layout."""
-        tile_px, across = list(LAYOUTS)[rng.choice(len(LAYOUTS), p=list(LAYOUTS.values()))]
-        count = max(2, round(self._pixels / (tile_px * across) ** 2))
-        stream = self._crops(tile_px, rng)
-        crops = [recoloured(next(stream), rng) for _ in range(count * across**2)]
-        order = rng.permutation(len(crops)).reshape(count, -1)
-        return stacked([mosaic([crops[index] for index in row], across) for row in order])
+        """Mosaics, or now and then single windows."""
+        windows = rng.random() < WINDOW_BATCH_SHARE
+        side_px = WINDOW_PX if windows else MOSAIC_PX
+        count = max(2, round(self._pixels / side_px**2))
+        # Every batch has the data sets in their shares, which keeps its statistics steady.
+        mosaics = []
+        for source in self._album.spread_sources(count, rng):
+            shares = CLOSE_LAYOUT_SHARES if self._album.close_up[source] else FAR_LAYOUT_SHARES
+            across = 1 if windows else int(rng.choice(TILES_ACROSS, p=shares))
+            stream = self._crops(source, side_px // across, rng)
+            crops = [recoloured(next(stream), rng) for _ in range(across**2)]
+            mosaics.append(mosaic([crops[index] for index in rng.permutation(len(crops))], across))
+        return stacked(mosaics)
 
-    def _crops(self, side_px: int, rng: np.random.Generator) -> Iterator[Crop]:
+    def _crops(self, source: int, side_px: int, rng: np.random.Generator) -> Iterator[Crop]:
+        close_up = self._album.close_up[source]
+        mistakes = [each for each in self.mistakes if each.source == source]
+        mistake_share = CLOSE_MISTAKE_SHARE if close_up else MISTAKE_SHARE
+        mistake_share *= min(len(mistakes) / ENOUGH_MISTAKES, 1)
         while True:
-            drawn = Mistakes(*self._album.draw(rng), [])
-            if rng.random() < MISTAKE_SHARE * min(len(self.mistakes) / ENOUGH_MISTAKES, 1):
-                drawn = self.mistakes[rng.integers(len(self.mistakes))]
-            whole, spares = self._album.read(*drawn[:2]), self._cutouts[drawn.source]
-            for turn in rng.permutation(max(CROPS_PER_IMAGE, len(drawn.boxes_px)))[
-                :CROPS_PER_IMAGE
-            ]:
+            drawn = Mistakes(*self._album.draw(rng, source), [])
+            if rng.random() < mistake_share:
+                drawn = mistakes[rng.integers(len(mistakes))]
+            whole = self._album.read(source, drawn.place)
+            if close_up and not drawn.boxes_px:
+                yield self._close_crop(whole, side_px, rng)
+                continue
+            turns = rng.permutation(max(CROPS_PER_IMAGE, len(drawn.boxes_px)))[:CROPS_PER_IMAGE]
+            for turn in [rng.integers(len(drawn.boxes_px))] if close_up else turns:
                 box_px = drawn.boxes_px[turn] if turn < len(drawn.boxes_px) else None
-                if box_px is None and len(whole.boxes_px) and rng.random() < ON_TARGET_SHARE:
-                    box_px = rng.choice(whole.boxes_px)
-                if box_px is None:
-                    centre_px, zoom = _busy_spot(whole.image, side_px, rng), _draw_zoom(rng)
-                else:
-                    centre_px, zoom = _frame_target(np.array(box_px), side_px, rng)
-                crop = cut_crop(whole, centre_px, zoom, side_px, mirrored=rng.random() < 0.5)
-                if box_px is None and spares and rng.random() < PASTE_SHARE:
-                    crop = pasted(crop, spares[rng.integers(len(spares))], rng)
-                yield crop
+                yield self._far_crop(whole, box_px, source, side_px, rng)
+
+    def _far_crop(
+        self,
+        whole: Crop,
+        box_px: list[float] | None,
+        source: int,
+        side_px: int,
+        rng: np.random.Generator,
+    ) -> Crop:
+        """A crop round the given box, round a target, or of clutter."""
+        if box_px is None and len(whole.objects_px) and rng.random() < ON_TARGET_SHARE:
+            box_px = rng.choice(whole.objects_px)
+        if box_px is None:
+            centre_px, zoom = _busy_spot(whole.image, side_px, rng), _draw_zoom(rng)
+        else:
+            centre_px, zoom = _frame_target(np.array(box_px), side_px, rng)
+        crop = cut_crop(whole, centre_px, zoom, side_px, mirrored=rng.random() < 0.5)
+        if box_px is None and (spares := self._cutouts[source]) and rng.random() < PASTE_SHARE:
+            crop = pasted(crop, spares[rng.integers(len(spares))], rng)
+        return crop
+
+    def _close_crop(self, whole: Crop, side_px: int, rng: np.random.Generator) -> Crop:
+        """A crop of a photo whose subjects are close."""
+        size_px, kind = np.array(whole.image.shape[1::-1]), rng.random()
+        centre_px = rng.uniform(0, size_px)
+        if kind > SCENE_SHARE + PORTRAIT_SHARE:
+            zoom = 1.0  # A whole-frame pass meets such details, and must find no far target there.
+        elif not len(whole.objects_px) or (kind < SCENE_SHARE and side_px > WINDOW_PX):
+            zoom = _log_uniform(SCENE_SIDES_TILES, rng) * side_px / size_px.min()
+        else:
+            sizes_px = whole.objects_px[:, 2:] - whole.objects_px[:, :2]
+            index = rng.choice(len(sizes_px), p=(longer_px := sizes_px.max(1)) / longer_px.sum())
+            zoom = rng.uniform(*PORTRAIT_SIDES_TILES) * side_px / longer_px[index]
+            slack_px = np.abs(side_px / min(zoom, MOST_CLOSE_ZOOM) - sizes_px[index]) / 2
+            centre_px = whole.objects_px[index, :2] + sizes_px[index] / 2
+            centre_px += rng.uniform(-1, 1, 2) * slack_px
+        crop = cut_crop(whole, centre_px, min(zoom, MOST_CLOSE_ZOOM), side_px, rng.random() < 0.5)
+        # Or the look of these photos would be enough to rule the far targets out.
+        if (spares := self._all_cutouts) and rng.random() < CLOSE_PASTE_SHARE:
+            crop = pasted(crop, spares[rng.integers(len(spares))], rng)
+        return crop
+
+
+def _log_uniform(bounds: tuple[float, float], rng: np.random.Generator) -> float:
+    return float(np.exp(rng.uniform(*np.log(bounds))))
 
 
 def _draw_zoom(rng: np.random.Generator) -> float:
     """Often that of a whole-frame pass; otherwise as a tracking window scales."""
-    anywhere = np.exp(rng.uniform(np.log(0.55), np.log(2.2)))
-    return float(rng.choice([1.0, 1 / PYRAMID_STEP, anywhere], p=[0.42, 0.08, 0.5]))
+    zooms = [1.0, 1 / PYRAMID_STEP, _log_uniform((0.55, 2.2), rng)]
+    return float(rng.choice(zooms, p=[0.42, 0.08, 0.5]))
 
 
 def _frame_target(box_px: Floats, side_px: int, rng: np.random.Generator) -> tuple[Floats, float]:

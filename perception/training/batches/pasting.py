@@ -31,7 +31,7 @@ class Cutout(NamedTuple):
 
 def cutouts(whole: Crop) -> Iterator[Cutout]:
     """Those of the image's objects that have a plain background all round."""
-    for box_px, label in zip(whole.boxes_px, whole.labels, strict=True):
+    for box_px, label in zip(whole.objects_px, whole.labels[~whole.doubtful], strict=True):
         x1, y1, x2, y2 = np.rint(box_px).astype(int) + MARGIN_PX * np.array([-1, -1, 1, 1])
         patch = whole.image[max(y1, 0) : y2, max(x1, 0) : x2]
         fits = LEAST_SIDE_PX <= (box_px[2:] - box_px[:2]).max() <= LARGEST_SIDE_PX
@@ -70,8 +70,8 @@ def pasted(crop: Crop, cutout: Cutout, rng: np.random.Generator) -> Crop:
     blended = layers[..., :3] * rng.uniform(0.5, 1.3) + (1 - opacity) * behind
     contrast = (opacity * np.abs(blended - behind)).mean() / opacity.mean()
     least = max(LEAST_PASTED_CONTRAST, CONTRAST_OVER_TEXTURE * behind.std(axis=(0, 1)).mean())
-    if contrast < least or box_overlaps(box_px, crop.boxes_px).any():
+    if contrast < least or box_overlaps(box_px, crop.objects_px).any():
         return crop
     behind[:] = blended.clip(0, 255)
-    boxes_px = np.vstack([crop.boxes_px, box_px])
-    return Crop(image, boxes_px, np.append(crop.labels, cutout.label))
+    boxes_px, labels = np.vstack([crop.boxes_px, box_px]), np.append(crop.labels, cutout.label)
+    return Crop(image, boxes_px, labels, np.append(crop.doubtful, False), crop.features)

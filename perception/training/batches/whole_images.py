@@ -28,6 +28,7 @@ class WholeImageBatches:
             np.asarray(cv2.addWeighted(first.image, share, second.image, 1 - share, 0), np.uint8),
             np.vstack([first.boxes_px, second.boxes_px]),
             np.concatenate([first.labels, second.labels]),
+            np.concatenate([first.doubtful, second.doubtful]),
         )
 
     def _mosaic(self, rng: np.random.Generator) -> Crop:

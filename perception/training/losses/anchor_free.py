@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from perception.networks.head import DISTANCE_BINS, Predictions, decode_boxes
+from perception.training.losses.doubts import Doubts
 from perception.training.losses.overlaps import centres, complete_overlap, overlap, sizes
 
 BOX_GAIN, CLASS_GAIN, DISTRIBUTION_GAIN = 7.5, 0.5, 1.5
@@ -22,47 +23,65 @@ def assign(predictions: Predictions, boxes_px: Tensor, labels: Tensor) -> tuple[
     Returns, per image and cell, the index of the target and the score that the cell should
     give it, which is 0 for background.
     """
-    reach = (sizes(boxes_px) / 2).clamp(min=LEAST_REACH_STRIDES * predictions.strides_px[0])[
-        :, :, None
-    ]
-    offsets = (predictions.centres_px - centres(boxes_px)[:, :, None]).abs()
-    candidate = (offsets < reach).all(dim=-1) & (labels >= 0)[..., None]
-    image, target, cell = candidate.nonzero(as_tuple=True)
+    image, target = (labels >= 0).nonzero(as_tuple=True)
+    truth_px, strides_px = boxes_px[image, target], predictions.strides_px[:, 0]
+    half_width, half_height = (
+        (sizes(truth_px) / 2).clamp(min=LEAST_REACH_STRIDES * strides_px[0])[..., None].unbind(1)
+    )
+    across, down = (predictions.centres_px.T - centres(truth_px)[..., None]).abs().unbind(1)
+    # A fine level's bins cannot reach the sides of a large target, so its cells are not tried.
+    most_px = DISTANCE_BINS * strides_px.masked_fill(strides_px == strides_px[-1], torch.inf)
+    reaches = torch.maximum(half_width, half_height) < most_px
+    row, cell = ((across < half_width) & (down < half_height) & reaches).nonzero(as_tuple=True)
     predicted = decode_boxes(
-        predictions.side_logits[image, cell],
+        predictions.side_logits[image[row], cell].float(),
         predictions.centres_px[cell],
         predictions.strides_px[cell],
     )
-    iou = torch.zeros_like(candidate, dtype=boxes_px.dtype)
-    iou[image, target, cell] = overlap(predicted, boxes_px[image, target])
-    # In double precision, since a sixth power of a poor overlap underflows single.
-    alignment = iou.double() ** 6
-    scores = predictions.class_logits[image, cell, labels[image, target]].sigmoid()
-    alignment[image, target, cell] *= scores.sqrt()
+    iou = overlap(predicted, truth_px[row])
+    logits = predictions.class_logits[image[row], cell, labels[image, target][row]].float()
+    # As a logarithm, since the sixth power of a poor overlap underflows.
+    alignment = 6 * iou.log() + 0.5 * functional.logsigmoid(logits)
 
-    least_kept = alignment.topk(CELLS_PER_TARGET, dim=-1).values[..., -1:]
-    iou = iou * (alignment >= least_kept)
-    owner = iou.argmax(dim=1)
-    owned = functional.one_hot(owner, labels.shape[1]).transpose(1, 2) * (iou > 0)
-    alignment, iou = alignment * owned, iou * owned
-    wanted = alignment / alignment.amax(-1, keepdim=True).clamp(min=1e-300)
-    return owner, (wanted.to(iou.dtype) * iou.amax(-1, keepdim=True)).amax(dim=1)
+    ranked = torch.full_like(across, -torch.inf).index_put((row, cell), alignment)
+    best = (alignment >= ranked.topk(CELLS_PER_TARGET).values[row, -1]) & (iou > 0)
+    # A cell that two targets want goes to the one that it overlaps more.
+    place, places = image[row] * len(strides_px) + cell, predictions.class_logits.shape[:2]
+    won = best & (iou >= _largest(iou * best, place, places.numel()))
+    row, place, iou, alignment = row[won], place[won], iou[won], alignment[won]
+    scores = (alignment - _largest(alignment, row, len(image))).exp()
+    scores *= _largest(iou, row, len(image))
+    owner = labels.new_zeros(places.numel()).index_put((place,), target[row])
+    return owner.view(places), iou.new_zeros(places.numel()).index_put((place,), scores).view(
+        places
+    )
 
 
-def anchor_free_loss(predictions: Predictions, boxes_px: Tensor, labels: Tensor) -> Tensor:
+def _largest(values: Tensor, groups: Tensor, count: int) -> Tensor:
+    """For each value, the largest of its group."""
+    return values.new_full((count,), -torch.inf).scatter_reduce(0, groups, values, "amax")[groups]
+
+
+def anchor_free_loss(
+    predictions: Predictions, boxes_px: Tensor, labels: Tensor, doubts: Doubts | None = None
+) -> Tensor:
     """`boxes_px` is (batch, targets, 4) and `labels` is (batch, targets), padded with -1."""
     owner, wanted = _assign_in_parts(predictions, boxes_px, labels)
     image, cell = wanted.nonzero(as_tuple=True)
     weight, target = wanted[image, cell], owner[image, cell]
     total_weight = weight.sum().clamp(min=1)
 
-    wanted_scores = torch.zeros_like(predictions.class_logits)
+    class_logits = predictions.class_logits.float()
+    wanted_scores, taught = torch.zeros_like(class_logits), None
     wanted_scores[image, cell, labels[image, target]] = weight
+    if doubts is not None:
+        taught = (~doubts.cover(predictions.centres_px, class_logits.shape[-1])).float()
+        taught[image, cell] = 1  # An object is of one class only.
     label_loss = functional.binary_cross_entropy_with_logits(
-        predictions.class_logits, wanted_scores, reduction="sum"
+        class_logits, wanted_scores, taught, reduction="sum"
     )
 
-    truth, logits = boxes_px[image, target], predictions.side_logits[image, cell]
+    truth, logits = boxes_px[image, target], predictions.side_logits[image, cell].float()
     cells, strides = predictions.centres_px[cell], predictions.strides_px[cell]
     box_loss = 1 - complete_overlap(decode_boxes(logits, cells, strides), truth)
     sides = torch.cat([cells - truth[:, :2], truth[:, 2:] - cells], dim=-1) / strides

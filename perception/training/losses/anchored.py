@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from perception.networks.anchor_head import ANCHORS_PER_CELL, STRIDES_PX, AnchoredPredictions
+from perception.training.losses.doubts import Doubts
 from perception.training.losses.overlaps import (
     centres,
     complete_overlap,
@@ -67,9 +68,15 @@ def assign(
 
 
 def anchored_loss(
-    predictions: AnchoredPredictions, boxes_px: Tensor, labels: Tensor, shape_scale: float | None
+    predictions: AnchoredPredictions,
+    boxes_px: Tensor,
+    labels: Tensor,
+    doubts: Doubts | None = None,
+    *,
+    shape_scale: float | None,
 ) -> Tensor:
     """`boxes_px` is (batch, targets, 4) and `labels` is (batch, targets), padded with -1."""
+    predictions = predictions._replace(logits=predictions.logits.float())
     image, anchor, target = assign(predictions, boxes_px, labels)
     pairs = predictions.boxes_px()[image, anchor], boxes_px[image, target]
     fit = complete_overlap(*pairs) if shape_scale is None else shape_overlap(*pairs, shape_scale)
@@ -79,6 +86,11 @@ def anchored_loss(
     object_losses = functional.binary_cross_entropy_with_logits(
         objectness, wanted, reduction="none"
     )
+    if doubts is not None:
+        # One objectness serves all the classes, so a doubt about any of them excuses it.
+        taught = ~doubts.cover(predictions.centres_px, class_logits.shape[-1]).any(dim=-1)
+        taught[image, anchor] = True
+        object_losses = object_losses * taught
     wanted = functional.one_hot(labels[image, target], class_logits.shape[-1]).to(fit.dtype)
     class_losses = functional.binary_cross_entropy_with_logits(
         class_logits, wanted, reduction="none"

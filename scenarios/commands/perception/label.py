@@ -17,7 +17,7 @@ class Label(DetectorFlags):
     """Videos, or folders of images."""
     out: Path
     """A new or empty folder. Its review/ shows the boxes, for you to check."""
-    detector: str = "hf:ustc-community/dfine-large-coco"
+    detector: str = "hf"
     """Anything that pantilt detect takes. A slow, accurate one is best."""
     confidence: float = Field(default=0.5, gt=0, le=1)
     """The least that makes a label."""
