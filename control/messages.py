@@ -16,7 +16,9 @@ class Leash(NamedTuple):
     """What a guard tells the controller. Each pair is a pan pulse and a tilt pulse."""
 
     sent_us: Pair
-    """What the mount was last told, which may not be what the controller last asked for."""
+    """The last command as the guard let it through, which may not be what was asked for."""
+    nudge_us: Pair
+    """What the guard added to that for a moment, to see whether the mount obeys."""
     lowest_us: Pair
     highest_us: Pair
     """This step's command will be held between these."""

@@ -6,13 +6,14 @@ import numpy as np
 from pydantic import Field
 
 from control.arrays import Flags, Floats
-from control.controllers.law import Law, Parameters, TuningRanges
+from control.controllers.law import Law, Parameters, SearchName, TuningRanges
 from control.messages import Commands, Observations
 
 
 class CradleParameters(Parameters):
     """The paper's values."""
 
+    search: SearchName = "sweep"
     fastest_turn_s: float = Field(default=6.0, ge=0.1)
     """Seconds per full turn, with the subject at the image's edge."""
     dead_zone: float = Field(default=0.1, ge=0, le=0.5)

@@ -12,6 +12,7 @@ from control.controllers.law import Law, Parameters, SearchName
 from control.errors import InputError
 from control.messages import Commands, Observations
 from control.rig_batch import RigBatch
+from control.wind_up import Unwinder
 
 
 class ControllerError(InputError):
@@ -46,6 +47,7 @@ class CustomLaw(Law):
         # The class starts from the centre, even if it takes over a mount that is elsewhere.
         centre_us = self.rigs.limited(np.rint(self.rigs.centre_us))
         self._answered_us[which], self._shift_us[which] = centre_us[which], 0
+        self._unwinder = Unwinder(self.rigs)
         for row in np.flatnonzero(which).tolist():
             rig = {"rig": self.rigs.rigs[row]} if self._takes_rig else {}
             try:
@@ -57,7 +59,10 @@ class CustomLaw(Law):
         # The class does not know when a search has moved the mount, so its pulses shift along.
         self._shift_us += sent_us - self._answered_us
         answers = np.array([self._ask(row, observed) for row in range(len(self.rigs))])
-        self._answered_us = self.rigs.limited(answers[:, :2] + self._shift_us)
+        asked_us, one = answers[:, :2] + self._shift_us, observed.source
+        if one is not None and one.leash is not None:
+            asked_us[0] = self._unwinder.hold(asked_us[0].copy(), one.leash, one, elapsed_s[0])
+        self._answered_us = self.rigs.limited(asked_us)
         return Commands(self._answered_us.copy(), answers[:, 2:4], answers[:, 4:])
 
     def _ask(self, row: int, observed: Observations) -> list[float]:

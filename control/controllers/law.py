@@ -12,7 +12,7 @@ from control.messages import Commands, Observations
 from control.rig_batch import RigBatch, as_records
 from control.settings import Settings
 
-SearchName = Literal["sweep", "likely", "home", "none"]
+SearchName = Literal["raster", "sweep", "likely", "home", "none"]
 TuningRanges = Mapping[str, tuple[float, float]]
 """The lowest and highest value that tuning tries for each parameter."""
 
@@ -23,10 +23,10 @@ PULSE_SIGNS = np.array([-1.0, 1.0])
 class Parameters(Settings):
     """The parameters that every controller has."""
 
-    search: SearchName = "sweep"
+    search: SearchName = "raster"
     """What to do when the subject has been lost for half a second."""
     search_speed_deg_s: float = Field(default=60.0, gt=0, le=1000)
-    """Of the sweep, where the subject has seldom been."""
+    """Of a sweep or a raster, where the subject has seldom been."""
     search_limit_s: float = Field(default=120.0, gt=0)
     """After this long a search gives up and parks."""
 
@@ -76,18 +76,25 @@ class Law(ABC):
 
 
 class Cadence:
-    """Picks every round(fps / update_hz)-th frame, starting with the first."""
+    """Picks frames at about `update_hz` by the clock, starting with the first.
+
+    If they come as the rig file says, that is every round(fps / update_hz)-th.
+    """
 
     def __init__(self, rigs: RigBatch, update_hz: Floats) -> None:
-        self.frames_apart = np.maximum(np.rint(rigs.cameras["fps"] / update_hz), 1)
-        self._frames = np.zeros(len(rigs))
+        fps = rigs.cameras["fps"]
+        self.frames_apart = np.maximum(np.rint(fps / update_hz), 1)
+        self._interval_s = np.where(fps > update_hz, self.frames_apart / fps, 1 / update_hz)
+        self._picked_s, self._arrival_s = np.full((2, len(rigs)), np.nan)
 
     def reset(self, which: Flags) -> None:
         """Make the next frame the first."""
-        self._frames[which] = 0
+        self._picked_s[which] = self._arrival_s[which] = np.nan
 
-    def tick(self) -> Flags:
-        """Count a frame, and say which rigs act on it."""
-        due: Flags = self._frames % self.frames_apart == 0
-        self._frames += 1
+    def tick(self, observed: Observations) -> Flags:
+        """Take a frame, and say which rigs act on it."""
+        arrival_s = observed.arrival_s
+        early_s = np.minimum(arrival_s - self._arrival_s, self._interval_s) / 2
+        due: Flags = ~(arrival_s + early_s < self._picked_s + self._interval_s)
+        self._picked_s, self._arrival_s = np.where(due, arrival_s, self._picked_s), arrival_s.copy()
         return due

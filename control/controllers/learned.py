@@ -45,7 +45,7 @@ class PolicyFile:
 
 
 class LearnedParameters(Parameters):
-    """A policy gets the paper's search, and may have its boundary."""
+    """A policy gets the usual search, and may have the paper's boundary."""
 
     boundary_deg: float = Field(default=0.0, ge=0, le=90)
 
@@ -73,7 +73,7 @@ class Learned(Law):
         self._turned_deg[which] = 0
 
     def aim(self, observed: Observations, sent_us: Floats, elapsed_s: Floats) -> Commands:
-        due, turned_deg = self._cadence.tick(), self._turned_deg + observed.camera_turn_deg
+        due, turned_deg = self._cadence.tick(observed), self._turned_deg + observed.camera_turn_deg
         self._turned_deg = np.where(due[:, None], 0, turned_deg)
         vectors = self._observer.observe(
             replace(observed, camera_turn_deg=turned_deg), sent_us, due

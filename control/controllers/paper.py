@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from control.arrays import Flags, Floats, Records
-from control.controllers.law import Cadence, Law, Parameters, TuningRanges
+from control.controllers.law import Cadence, Law, Parameters, SearchName, TuningRanges
 from control.messages import Commands, Observations
 from control.rig_batch import RigBatch
 
@@ -14,6 +14,7 @@ from control.rig_batch import RigBatch
 class FixedKParameters(Parameters):
     """The paper gives no update rate. At 10 Hz a jump settles in about the time that it reports."""
 
+    search: SearchName = "sweep"
     k: float = Field(default=0.6, ge=0, le=10)
     """The share of the offset that each update corrects."""
     boundary_deg: float = Field(default=2.0, ge=0, le=90)
@@ -65,7 +66,7 @@ class FixedK(Law):
 
     def aim(self, observed: Observations, sent_us: Floats, elapsed_s: Floats) -> Commands:
         offset_deg = self.offset_deg(observed)
-        due = self._cadence.tick()
+        due = self._cadence.tick(observed)
         moving = due & outside_boundary(offset_deg, self.parameters["boundary_deg"])
         self._adapt(observed, due, moving)
         gain = self.gain + self.gain_offset

@@ -92,7 +92,7 @@ class AutoPtz(Law):
     def aim(self, observed: Observations, sent_us: Floats, elapsed_s: Floats) -> Commands:
         values, offsets = self.parameters[:, None], self.half_frames(observed)
         self._velocity.update(offsets, observed, sent_us, elapsed_s, values["velocity_smoothing"])
-        due = self._cadence.tick()
+        due = self._cadence.tick(observed)
         reach = (np.abs(offsets) / np.maximum(self.QUIET_ZONE * values["quiet_scale"], 1e-9)).max(
             axis=1
         )

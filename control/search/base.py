@@ -9,6 +9,8 @@ from control.rig_batch import RigBatch
 
 SEARCH_AFTER_S = 0.5
 HOME_AFTER_S = 10.0
+TILE_SPACING = 0.85
+"""Neighbouring views are this share of a frame apart."""
 
 
 class Situation(NamedTuple):
@@ -20,6 +22,9 @@ class Situation(NamedTuple):
     aimed_us: Floats
     """What the law would send next."""
     top_speeds_deg_s: Floats
+    lowest_us: Floats
+    highest_us: Floats
+    """The range to search, which a guard may have narrowed."""
 
 
 class Search:

@@ -9,16 +9,16 @@ import numpy as np
 
 from control.arrays import Flags, Floats, Ints, Records
 from control.rig_batch import RigBatch
-from control.search.base import SEARCH_AFTER_S, Search, Situation
+from control.search.base import SEARCH_AFTER_S, TILE_SPACING, Search, Situation
 
 # The law coasts along the predicted path: for longer the faster that runs, since a slow subject
 # will still be there after a look round.
 COAST_SPEEDS_DEG_S, COAST_TIMES_S = (6.0, 12.0), (SEARCH_AFTER_S, 2.0)
 LEAVING_HALF_FRAMES = 0.85
 
-TILE_SPACING = 0.85
 MOST_TILES = (48, 24)
 DWELL_FRAMES, SETTLE_S = 1.0, 0.055
+ARRIVED_US = 10.0
 UNSEEN_SHARE = 0.02
 """The belief left in a tile after a look at it."""
 REGROWTH_S = 60.0
@@ -78,6 +78,11 @@ class LikelySearch(Search):
         if len(starting):
             self._form_belief(starting, here_deg[starting], coasted_deg[starting])
             self._gaze_until_s[starting] = now.unseen_s[starting]
+        # A guard may make it go slowly, and the look is timed from when it is sent all the way.
+        gaze_us = self.rigs.to_pulses(self._gaze_deg).clip(now.lowest_us, now.highest_us)
+        held_back = (np.abs(gaze_us - now.sent_us) > ARRIVED_US).any(axis=1)
+        held_back[starting] = False
+        self._gaze_until_s += (held_back & (self._gaze_until_s > 0)) * now.elapsed_s
         moving_on = np.flatnonzero((self._gaze_until_s > 0) & (now.unseen_s >= self._gaze_until_s))
         if len(moving_on):
             self._next_gaze(moving_on, here_deg[moving_on], now)
@@ -119,17 +124,18 @@ class LikelySearch(Search):
 
     def _next_gaze(self, rows: Ints, here_deg: Floats, now: Situation) -> None:
         unseen_s = now.unseen_s[rows]
-        away_deg = np.abs(self._tiles_deg[rows] - here_deg[:, None])
+        lowest_deg, highest_deg = (
+            self.rigs.to_degrees(end_us)[rows, None] for end_us in (now.lowest_us, now.highest_us)
+        )
+        tiles_deg = self._tiles_deg[rows].clip(lowest_deg, highest_deg)
+        away_deg = np.abs(tiles_deg - here_deg[:, None])
         in_view = np.clip(1 - away_deg / self._pitch_deg[rows, None], 0, 1).prod(axis=2)
         belief = self._belief[rows] * (1 - (1 - UNSEEN_SHARE) * in_view)
 
         dwell_s = SETTLE_S + DWELL_FRAMES / self.rigs.cameras["fps"][rows]
         cost_s = (away_deg / now.top_speeds_deg_s[rows, None]).max(axis=2) + dwell_s[:, None]
         best = np.arange(len(rows)), np.argmax(belief / cost_s, axis=1)
-        self._gaze_deg[rows], self._gaze_until_s[rows] = (
-            self._tiles_deg[rows][best],
-            unseen_s + cost_s[best],
-        )
+        self._gaze_deg[rows], self._gaze_until_s[rows] = tiles_deg[best], unseen_s + cost_s[best]
 
         # Meanwhile the subject may come out of hiding, or move to a place already searched.
         spent_s = cost_s[best][:, None]

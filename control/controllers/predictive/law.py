@@ -79,6 +79,9 @@ class Predictive(Law):
 
     def aim(self, observed: Observations, sent_us: Floats, elapsed_s: Floats) -> Commands:
         pulses_us, expected_px = sent_us.copy(), np.full_like(sent_us, np.nan)
+        leash = observed.source and observed.source.leash
+        if leash is not None:
+            pulses_us += leash.nudge_us
         told = observed.time_s, observed.arrival_s, observed.target_px, observed.camera_turn_deg
         _aim_all(
             self.rigs.cameras,
@@ -89,6 +92,8 @@ class Predictive(Law):
             pulses_us,
             expected_px,
         )
+        if leash is not None and not self._state[-1]["ever_seen"][0]:
+            pulses_us = sent_us.copy()
         return Commands(pulses_us, expected_px=expected_px)
 
 
