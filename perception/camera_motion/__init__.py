@@ -1,5 +1,6 @@
 """The camera's own motion, read from the background: for controller, tracker and paths alike."""
 
+from perception.camera_motion.fixtures import Fixtures
 from perception.camera_motion.flow import WORKING_WIDTH_PX, BackgroundTracker
 from perception.camera_motion.matches import Matches
 from perception.camera_motion.turn import rotation_gibbs, turn_deg, unit_rays
@@ -7,6 +8,7 @@ from perception.camera_motion.turn import rotation_gibbs, turn_deg, unit_rays
 __all__ = [
     "WORKING_WIDTH_PX",
     "BackgroundTracker",
+    "Fixtures",
     "Matches",
     "rotation_gibbs",
     "turn_deg",

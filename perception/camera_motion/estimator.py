@@ -38,7 +38,7 @@ class CameraMotion:
 
     def __init__(self, features: str = "flow", interval: int = 10) -> None:
         self._features, self._interval = make_features(features), interval
-        self._flow, self._orb = BackgroundTracker(), OrbFeatures()
+        self._flow, self._orb = BackgroundTracker(trusts_stillness=True), OrbFeatures()
         self._key: KeyFrame | None = None
         self._key_boxes_px = np.zeros((0, 4))
         self._since_key = np.eye(3)
@@ -56,7 +56,7 @@ class CameraMotion:
             return Motion(link)
 
         self._frames_to_go = self._interval
-        seen = key_frame(self._features, image, boxes_px)
+        seen = key_frame(self._features, image, boxes_px, self._flow.fixtures)
         if self._key is None:
             self._start_from(seen, boxes_px)
             return Motion(link)
@@ -93,8 +93,10 @@ class CameraMotion:
         """Across blank frames or a jolt, or else a verdict on why that cannot be done."""
         whole = _trusted(self._features.match(key, seen, self._since_key), image)
         if whole is None:
-            first = self._orb.describe(key.small, key.small.background(self._key_boxes_px))
-            second = self._orb.describe(seen.small, seen.small.background(boxes_px))
+            first, second = (
+                self._orb.describe(small, self._flow.fixtures.cut_from(small.background(boxes)))
+                for small, boxes in ((key.small, self._key_boxes_px), (seen.small, boxes_px))
+            )
             whole = _trusted(self._orb.match(first, second, self._since_key), image)
         if whole is not None:
             return Motion(whole @ np.linalg.inv(self._since_key))

@@ -7,6 +7,7 @@ import numpy as np
 
 from control.arrays import Floats, Image
 from control.errors import unknown_name
+from perception.camera_motion.fixtures import Fixtures
 from perception.camera_motion.flow import follow_points
 from perception.camera_motion.matches import Matches, Reduced, carry, find_corners, fit_homography
 from perception.camera_motion.superpoint import SuperPointFinder
@@ -106,10 +107,12 @@ def make_features(name: str) -> Features:
     return OrbFeatures() if name == "orb" else FlowFeatures()
 
 
-def key_frame(features: Features, image: Image, boxes_px: Floats) -> KeyFrame:
-    """An RGB frame's features, outside the boxes."""
+def key_frame(
+    features: Features, image: Image, boxes_px: Floats, fixtures: Fixtures | None = None
+) -> KeyFrame:
+    """An RGB frame's features, outside the boxes and whatever is fixed in the image."""
     small = Reduced.of(image, KEY_WIDTH_PX)
-    return features.describe(small, small.background(boxes_px))
+    return features.describe(small, (fixtures or Fixtures()).cut_from(small.background(boxes_px)))
 
 
 def _by_flow(before: KeyFrame, after: KeyFrame, points: Floats, guess: Floats) -> Matches | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 import cv2
 import numpy as np
 
-from control.arrays import Floats, Image
+from control.arrays import Flags, Floats, Image
 
 FEWEST_POINTS = 10
 RANSAC_ITERATIONS = 500
@@ -78,10 +78,10 @@ def find_corners(grey: Image, mask: Image, most: int, apart_px: int) -> Floats:
     return corners.reshape(-1, 2)[strengths.ravel() > LEAST_CORNER_STRENGTH]
 
 
-def fit_homography(
+def find_inliers(
     before: Floats, after: Floats, inlier_px: float, least_share: float
-) -> Matches | None:
-    """The matches that RANSAC keeps, if they are at least the given share of all."""
+) -> tuple[Floats, Flags] | None:
+    """RANSAC's homography and the matches that agree, if they are at least that share of all."""
     if len(before) < FEWEST_POINTS:
         return None
     homography, inliers = cv2.findHomography(
@@ -89,8 +89,15 @@ def fit_homography(
     )
     if homography is None or inliers.sum() < max(FEWEST_POINTS, least_share * len(before)):
         return None
-    agreeing = inliers[:, 0].astype(bool)
-    return Matches(before[agreeing], after[agreeing], homography)
+    return homography, inliers[:, 0].astype(bool)
+
+
+def fit_homography(
+    before: Floats, after: Floats, inlier_px: float, least_share: float
+) -> Matches | None:
+    """The matches that `find_inliers` keeps."""
+    fit = find_inliers(before, after, inlier_px, least_share)
+    return fit and Matches(before[fit[1]], after[fit[1]], fit[0])
 
 
 def carry(points_px: Floats, homography: Floats) -> Floats:

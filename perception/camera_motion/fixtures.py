@@ -1,0 +1,50 @@
+"""What stays put in the image however the camera turns: a timestamp, a logo, the rig's cable."""
+
+import cv2
+import numpy as np
+
+from control.arrays import Floats, Image
+
+# Cameras burn their text in along the top and the bottom, so those say nothing of a scene's spread.
+BORDER_SHARE, SPREAD_GRID, LEAST_SPREAD_CELLS = 0.15, (8, 4), 7
+MARK_RADIUS_SHARE = 0.04
+
+
+def is_spread(points_px: Floats, shape: tuple[int, ...]) -> bool:
+    """Whether the points cover too much of an image of that shape to be fixed in it."""
+    across, down = (points_px / shape[1::-1]).T
+    rows = np.floor((down - BORDER_SHARE) / (1 - 2 * BORDER_SHARE) * SPREAD_GRID[1])
+    cells = rows * SPREAD_GRID[0] + np.floor(across * SPREAD_GRID[0])
+    return len(set(cells[(rows >= 0) & (rows < SPREAD_GRID[1])].tolist())) >= LEAST_SPREAD_CELLS
+
+
+def without_borders(mask: Image) -> Image:
+    """The mask, less the bands where text usually is."""
+    inner, border_px = mask.copy(), round(BORDER_SHARE * len(mask))
+    inner[:border_px] = inner[len(mask) - border_px :] = 0
+    return inner
+
+
+class Fixtures:
+    """The places where corners stood still while the scene moved."""
+
+    def __init__(self) -> None:
+        self._free: Image | None = None
+
+    def mark(self, points_px: Floats, shape: tuple[int, ...]) -> None:
+        """Add points of an image of that shape."""
+        if self._free is None or self._free.shape != shape:
+            self._free = np.full(shape, 255, np.uint8)
+        for point_px in points_px.round().astype(int).tolist():
+            cv2.circle(self._free, point_px, round(MARK_RADIUS_SHARE * shape[1]), (0,), cv2.FILLED)
+
+    def forget(self) -> None:
+        """Drop the marks. What is still fixed is marked again when the scene next moves."""
+        self._free = None
+
+    def cut_from(self, mask: Image) -> Image:
+        """A mask of the whole picture, at any size, less the fixtures."""
+        if self._free is None:
+            return mask
+        free = cv2.resize(self._free, mask.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        return np.asarray(np.minimum(mask, free), np.uint8)
