@@ -1,6 +1,7 @@
 """The one loop: camera, perception, controller, mount. It cannot tell which rig it has."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -101,8 +102,8 @@ class Mount(Protocol):
     def takes(self) -> Literal["positions", "rates"]:
         """Whether it obeys a command's pulses or its rates."""
 
-    def send(self, command: Command, time_s: float) -> None:
-        """Start obeying a command that was made at the given host time."""
+    def send(self, command: Command, time_s: float) -> bool | None:
+        """Start obeying a command that was made at that host time, or return False and hold."""
 
 
 def follow(
@@ -111,24 +112,36 @@ def follow(
     controller: Controller,
     mount: Mount,
     guard: Guard | None = None,
-) -> Iterator[Step]:
+) -> Generator[Step, None, None]:
     """Run until the camera ends, yielding each step once its command is on its way.
 
-    Pass a guard whenever the mount is real, and so may be wired wrongly or blocked.
+    Pass a guard whenever the mount is real, and so may be wired wrongly or blocked. It also leaves
+    the mount at rest when the generator ends or is closed.
     """
-    command = None
-    while (frame := camera.read()) is not None:
-        sighting = perception.look(frame, command)
-        time_s = camera.now_s(sighting.whole_frame)
-        observation = observation_of(frame, sighting, time_s)
+
+    def decide(observation: Observation) -> Command:
         command = controller.step(observation)
         if mount.takes == "rates" and command.rates_deg_s is None:
             raise InputError("this mount turns by rate, but the controller gives only positions")
-        mount.send(command, time_s)
-        # It judges what the last second showed, so the command need not wait for it.
+        return command
+
+    command = None
+    try:
+        while (frame := camera.read()) is not None:
+            sighting = perception.look(frame, command)
+            time_s = camera.now_s(sighting.whole_frame)
+            observation = observation_of(frame, sighting, time_s)
+            if guard is None:
+                command = decide(observation)
+                mount.send(command, time_s)
+            else:
+                command = guard.step(frame.image, observation, decide, mount)
+            yield Step(frame, sighting, time_s, command)
+    finally:
         if guard is not None:
-            guard.check(frame.image, observation, command)
-        yield Step(frame, sighting, time_s, command)
+            # A mount that has gone cannot rest, and that must not hide why the run ended.
+            with suppress(InputError, OSError):
+                guard.rest(mount)
 
 
 def observation_of(frame: Frame, sighting: Sighting, time_s: float) -> Observation:

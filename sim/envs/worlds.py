@@ -1,6 +1,7 @@
 """Where an environment's steps happen: the batch engine, the PyBullet twin, or a real rig."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Literal, Protocol, Self
 
 import numpy as np
@@ -120,10 +121,12 @@ class _LoopWorld:
         return self._observation
 
     def send(self, commands: Commands) -> None:
-        self._command = commands.row(0)
-        if self.guard is not None:
-            self.guard.check(self._image, self._observation, self._command)
-        self.mount.send(self._command, self._observation.time_s)
+        command = commands.row(0)
+        if self.guard is None:
+            self.mount.send(command, self._observation.time_s)
+        else:
+            command = self.guard.step(self._image, self._observation, lambda _: command, self.mount)
+        self._command = command
 
     def picture(self) -> Image:
         return self._image
@@ -141,7 +144,7 @@ class TwinWorld(_LoopWorld):
         self.camera = self._twin = _open_twin(episodes[0], self._options)
         self.mount, self._command = self._twin.mount, None
         if self._detector is not None:
-            self._detector.check_knows(episodes[0].target.label)
+            self._detector.check_can_play(episodes[0])
             self.perception = self._detector.eye(self._twin)
 
     def observe(self, only: Flags | None = None) -> tuple[Observations, Floats]:
@@ -172,17 +175,19 @@ class RealWorld(_LoopWorld):
     def __init__(self, real: RealRig) -> None:
         self._rig, self.camera = real.rig, real.camera
         self.mount, self.perception = real.mount, real.perception
-        self._home = Commands(RigBatch([real.rig]).home_us)
+        self._home, self.guard = Commands(RigBatch([real.rig]).home_us), Guard(real.rig)
 
     def restart(self, rows: Ints, episodes: Sequence[Episode]) -> None:
         """Send the mount home, and give it time to get there."""
-        self.guard, start_s = None, self.look().time_s
+        assert self.guard is not None
+        self.guard.forget_controller()
+        start_s = self.look().time_s
         while True:
             self.send(self._home)
-            if self.look().time_s - start_s >= HOMING_S:
+            if self.look().time_s - start_s >= HOMING_S and self.guard.ready:
                 break
         self.send(self._home)
-        self.guard = Guard(self._rig)
+        self.guard.forget_controller()
 
     def observe(self, only: Flags | None = None) -> tuple[Observations, Floats]:
         """An unseen subject counts as just outside the image's corner."""
@@ -191,4 +196,7 @@ class RealWorld(_LoopWorld):
         return Observations.of(observation), np.array([off_axis_deg(ray)])
 
     def close(self) -> None:
-        """The camera and the mount are the caller's."""
+        """The camera and the mount are the caller's, but no servo is left pushing."""
+        assert self.guard is not None
+        with suppress(InputError, OSError):
+            self.guard.rest(self.mount)

@@ -1,0 +1,107 @@
+"""One end of a servo's range: how far it has been seen to go, and how far it may be sent."""
+
+import math
+from collections import deque
+
+SHORT_LEAD_DEG, LONG_LEAD_DEG = 3.5, 30.0
+"""How far a command may run ahead of where the servo has been seen."""
+HARMLESS_DEG, HARD_DEG = 0.7, 5.0
+"""A servo that is sent this far past a bracket is not yet straining, and is near its stall."""
+HARD_BUDGET_S, LEAST_HARD_S, LONGEST_PUSH_S = 1.9, 0.75, 4.0
+CLOSE_ENOUGH_DEG, BACK_OFF_DEG = 4.0, 1.0
+FIRST_RETRY_S, LONGEST_RETRY_S = 300.0, 86_400.0
+SHUT_S, SHUT_TO_SEARCH_S = 2.0, 20.0
+
+
+class Edge:
+    """Its angles rise outwards, so that both ends have the same rules."""
+
+    def __init__(self, side: int, home_deg: float, limit_deg: float, stated: bool) -> None:
+        self.side, self.limit_deg, self.stated = side, limit_deg, stated
+        self.proven_deg = home_deg
+        self.blocked_deg = math.inf
+        """It has failed to get this far, so a stop lies between `proven_deg` and here."""
+        self.doubted_deg = math.inf
+        """Where it seemed to stop, until a nudge settles the matter."""
+        self._beyond: deque[tuple[float, float]] = deque()
+        self._wary = False
+        self._shut_s = self._shut_to_search_s = -math.inf
+        self._retry_s, self._retry_after_s = math.inf, FIRST_RETRY_S
+
+    def note(self, time_s: float, sent_deg: float) -> None:
+        """Take a command that was sent."""
+        if sent_deg <= self.proven_deg:
+            self._beyond.clear()
+        else:
+            self._beyond.append((time_s, sent_deg))
+            while time_s - self._beyond[0][0] > 2 * LONGEST_PUSH_S:
+                self._beyond.popleft()
+
+    def unproven_s(self, time_s: float, by_deg: float) -> float:
+        """For how long it has been sent that far past where it has been seen."""
+        since_s = time_s
+        for sent_s, sent_deg in reversed(self._beyond):
+            if sent_deg <= self.proven_deg + by_deg:
+                break
+            since_s = sent_s
+        return time_s - since_s
+
+    def prove(self, angle_deg: float) -> bool:
+        """Take word that it has been there, and say whether that clears a learned limit."""
+        if angle_deg > self.proven_deg:
+            self._wary &= angle_deg < self.proven_deg + HARMLESS_DEG
+            self.proven_deg = angle_deg
+        if cleared := self.proven_deg > self.blocked_deg + BACK_OFF_DEG:
+            self.blocked_deg = self._retry_s = math.inf
+            self._retry_after_s = FIRST_RETRY_S
+        return cleared
+
+    def block(self, time_s: float, angle_deg: float) -> None:
+        """Learn a limit. It is tried again after a while, since it may have been a hand."""
+        if time_s >= self._retry_s:
+            self._retry_after_s = min(2 * self._retry_after_s, LONGEST_RETRY_S)
+        self.blocked_deg = min(self.blocked_deg, angle_deg)
+        self._retry_s = time_s + self._retry_after_s
+
+    def watch(self, time_s: float, seeing: bool, hard_s: float) -> None:
+        """Draw in the lead of a command that has gone unproven for longer than is safe."""
+        self._wary |= self.unproven_s(time_s, HARD_DEG) > hard_s
+        unproven_s = self.unproven_s(time_s, HARMLESS_DEG)
+        if unproven_s > LONGEST_PUSH_S:
+            self._shut_s = time_s + SHUT_S
+        if unproven_s > LONGEST_PUSH_S or (unproven_s and not seeing):
+            self._shut_to_search_s = time_s + SHUT_TO_SEARCH_S
+
+    def allowed_deg(self, time_s: float, onward_deg: float, bold: bool) -> float:
+        """The farthest that it may be sent now. In new ground it goes no farther than onward."""
+        if self._trusted or self._settled(time_s):
+            return self.searched_deg(time_s, True)
+        bold = bold and not self._wary and math.isinf(self.blocked_deg)
+        lead_deg = LONG_LEAD_DEG if bold else SHORT_LEAD_DEG
+        if time_s < self._shut_s:
+            lead_deg = 0.0
+        elif time_s < self._retry_s:
+            lead_deg = min(lead_deg, (self.blocked_deg - self.proven_deg) / 2)
+        far_deg = min(self.proven_deg + lead_deg, max(self.proven_deg, onward_deg))
+        return min(far_deg, self.doubted_deg + SHORT_LEAD_DEG, self.limit_deg)
+
+    def searched_deg(self, time_s: float, seeing: bool) -> float:
+        """The farthest that is worth asking for."""
+        if self._trusted:
+            return self.limit_deg
+        if seeing and time_s >= self._shut_to_search_s and not self._settled(time_s):
+            return self.limit_deg
+        return self.safe_deg
+
+    @property
+    def safe_deg(self) -> float:
+        """The farthest that it can be left."""
+        back_off_deg = BACK_OFF_DEG if math.isfinite(self.blocked_deg) else 0.0
+        return min(self.proven_deg - back_off_deg, self.doubted_deg, self.limit_deg)
+
+    @property
+    def _trusted(self) -> bool:
+        return self.stated and math.isinf(min(self.blocked_deg, self.doubted_deg))
+
+    def _settled(self, time_s: float) -> bool:
+        return self.blocked_deg - self.proven_deg <= CLOSE_ENOUGH_DEG and time_s < self._retry_s

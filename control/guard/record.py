@@ -1,0 +1,173 @@
+"""The guard's memory: what each servo was told, and what each witness saw.
+
+A witness is anything that gives the view's pan and tilt, up to an unknown start. The background
+gives them by its summed turns, and the subject by its offset. A mount that reports its own angles
+would be one more.
+"""
+
+import math
+from collections import deque
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from control.arrays import Floats
+from control.geometry import bearing_deg, camera_to_base, pixel_to_ray
+from control.messages import MISSING, Observation, Pair
+from control.rig import Camera
+
+SPEEDS_DEG_S = (1e5, 150.0, 50.0)
+"""The mount may be as quick as any of these, whatever the rig file says."""
+RISE_S = 0.04
+COMMANDS, SAMPLES, SAMPLE_EVERY_S = 4096, 48, 0.06
+FORGET_SUBJECT_S, LEAST_BLIND_S = 0.3, 0.4
+CLEAR_TURN_DEG = 0.3
+
+
+class Witness(IntEnum):
+    """The most trusted comes first."""
+
+    BACKGROUND = 0
+    SUBJECT = 1
+
+
+class Testimony(NamedTuple):
+    """One witness's samples. Angles can be compared only within one stretch."""
+
+    witness: Witness
+    arrival_s: Floats
+    view_deg: Floats
+    stretch: Floats
+
+
+class Commanded:
+    """One servo's commands, and where it would be if it obeyed them."""
+
+    def __init__(self, angle_deg: float) -> None:
+        # The time, the angle, the nudge within it, and the place by then at each speed.
+        self._rows = np.zeros((COMMANDS, 3 + len(SPEEDS_DEG_S)))
+        self._rows[0], self._count = angle_deg, 1
+        self._rows[0, [0, 2]] = -1e18, 0.0
+
+    def add(self, time_s: float, angle_deg: float, nudge_deg: float) -> None:
+        """Note a command that was sent."""
+        last_s, last_deg, last_nudge_deg, *places_deg = self._rows[self._count - 1].tolist()
+        if (angle_deg, nudge_deg) == (last_deg, last_nudge_deg):
+            return
+        if self._count == COMMANDS:
+            self._count = COMMANDS // 2
+            self._rows[: self._count] = self._rows[self._count :]
+        for kind, speed_deg_s in enumerate(SPEEDS_DEG_S):
+            most_deg = speed_deg_s * (time_s - last_s)
+            places_deg[kind] += min(max(last_deg - places_deg[kind], -most_deg), most_deg)
+        self._rows[self._count] = (time_s, angle_deg, nudge_deg, *places_deg)
+        self._count += 1
+
+    def angle_deg(self, time_s: float) -> float:
+        """What it had last been told by then."""
+        return float(self._at(np.array(time_s))[1])
+
+    def places_deg(self, times_s: Floats) -> Floats:
+        """Where it would be at those times, with a last axis for its speed."""
+        taps_s = np.stack([times_s, times_s - RISE_S])
+        rows = self._at(taps_s)
+        most_deg = (taps_s - rows[..., 0])[..., None] * SPEEDS_DEG_S
+        moved_deg = np.minimum(np.maximum(rows[..., 1:2] - rows[..., 3:], -most_deg), most_deg)
+        return np.asarray((rows[..., 3:] + moved_deg).mean(axis=0))
+
+    def split_deg(self, times_s: Floats, since_s: float) -> tuple[Floats, Floats]:
+        """Its angles at those times in two parts: the rest, and the nudges since a moment."""
+        rows = self._at(np.stack([times_s, times_s - RISE_S]))
+        nudges_deg = (rows[..., 2] * (rows[..., 0] >= since_s)).mean(axis=0)
+        return rows[..., 1].mean(axis=0) - nudges_deg, nudges_deg
+
+    def _at(self, times_s: Floats) -> Floats:
+        rows = self._rows[: self._count]
+        return rows[np.maximum(np.searchsorted(rows[:, 0], times_s, "right") - 1, 0)]
+
+
+class Seen:
+    """What the last frames showed, thinned to an even pace."""
+
+    def __init__(self, camera: Camera) -> None:
+        self._camera = camera
+        self.period_s = 1 / camera.fps
+        """The usual time between frames, as measured."""
+        self.trusts_background = True
+        """False from when it failed to show a move that the subject showed, until it shows one."""
+        self._samples: deque[tuple[float, ...]] = deque(maxlen=SAMPLES)
+        self._table: Floats | None = None
+        self._view_deg, self._stretches = [0.0, 0.0], [0, 0]
+        self._identity: int | None = None
+        self._witnessed_s = [-math.inf, -math.inf]
+        self._arrival_s = math.nan
+
+    @property
+    def latest_s(self) -> float:
+        """When the newest sample arrived."""
+        return self._samples[-1][0] if self._samples else -math.inf
+
+    @property
+    def spacing_s(self) -> float:
+        """The usual time between samples."""
+        return max(self.period_s, SAMPLE_EVERY_S)
+
+    @property
+    def witness(self) -> Witness | None:
+        """The best that there has lately been."""
+        since_s = self._arrival_s - max(LEAST_BLIND_S, 2.5 * self.period_s)
+        return next((each for each in Witness if self._witnessed_s[each] > since_s), None)
+
+    def forget(self) -> None:
+        """Drop the samples, since those to come cannot be set beside them."""
+        self._samples.clear()
+        self._table, self._arrival_s = None, math.nan
+
+    def add(self, observation: Observation, tilt_deg: float) -> bool:
+        """Take a frame from a camera at about that tilt, and say whether it made a sample."""
+        arrival_s = observation.time_s if observation.arrival_s is None else observation.arrival_s
+        if arrival_s > self._arrival_s:
+            self.period_s += 0.1 * (arrival_s - self._arrival_s - self.period_s)
+        self._arrival_s = arrival_s
+        view_deg = self._by_background(observation.camera_turn_deg)
+        offset_deg = self._by_subject(observation, tilt_deg)
+        if arrival_s - self.latest_s < SAMPLE_EVERY_S:
+            return False
+        self._samples.append(
+            (arrival_s, *view_deg, self._stretches[0], *offset_deg, self._stretches[1])
+        )
+        self._table = None
+        return True
+
+    def testimony(self, witness: Witness, since_s: float) -> Testimony | None:
+        """None if too few of its samples since then can be compared."""
+        if self._table is None:
+            self._table = np.array(self._samples).reshape(-1, 1 + 3 * len(Witness))
+        arrival_s, columns = self._table[:, 0], self._table[:, 1 + 3 * witness : 4 + 3 * witness]
+        kept = (arrival_s >= since_s) & ~np.isnan(columns[:, 0])
+        stretch = columns[kept, 2]
+        if (stretch[1:] == stretch[:-1]).sum() < 3:
+            return None
+        return Testimony(witness, arrival_s[kept], columns[kept, :2], stretch)
+
+    def _by_background(self, turn_deg: Pair | None) -> list[float]:
+        if turn_deg is not None and math.hypot(*turn_deg) > CLEAR_TURN_DEG:
+            self.trusts_background = True
+        if turn_deg is None or not self.trusts_background or not math.isfinite(sum(turn_deg)):
+            self._stretches[Witness.BACKGROUND] += 1
+        else:
+            self._view_deg = [self._view_deg[0] + turn_deg[0], self._view_deg[1] + turn_deg[1]]
+            self._witnessed_s[Witness.BACKGROUND] = self._arrival_s
+        return self._view_deg
+
+    def _by_subject(self, observation: Observation, tilt_deg: float) -> Pair:
+        if observation.target_px is None or not math.isfinite(sum(observation.target_px)):
+            return MISSING
+        unseen_s = self._arrival_s - self._witnessed_s[Witness.SUBJECT]
+        if observation.identity != self._identity or unseen_s > FORGET_SUBJECT_S + self.period_s:
+            self._stretches[Witness.SUBJECT] += 1
+        self._identity, self._witnessed_s[Witness.SUBJECT] = observation.identity, self._arrival_s
+        ray = pixel_to_ray(self._camera, *observation.target_px)
+        pan_deg, down_deg = bearing_deg(camera_to_base(0.0, tilt_deg, ray))
+        return -float(pan_deg), tilt_deg - float(down_deg)

@@ -1,0 +1,148 @@
+"""Holds a servo that is not known to obey, and nudges it harder until the view answers."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from control.arrays import Flags, Floats
+from control.guard.account import Account
+from control.guard.escort import ANSWERED_WEIGHT, SILENT_SHARE, Stall
+from control.guard.record import Seen, Witness
+from control.guard.servo import LARGEST_NUDGE_DEG, Nudge, Servo, State
+from control.guard.timing import SLOWEST_DEG_S, Timing
+
+MISWIRED_WEIGHT, OTHER_LAG_WEIGHT = 9.0, 5.0
+CLEAR_WEIGHT = 6.0
+"""By how much an answer must beat the next best."""
+LEAST_GAIN, LEAST_EXPECTED_GAIN = 0.15, 0.4
+CALM_SAMPLES, BEFORE_SAMPLES = 3, 8
+
+
+class Finding(NamedTuple):
+    """How the view answered."""
+
+    weight: float
+    axis: int
+    gain: float
+    lag_s: float
+    witness: Witness
+
+
+class Trial:
+    """Each round is one nudge. All of them are weighed together, at every lag."""
+
+    def __init__(self, servo: Servo, seen: Seen, timing: Timing, stall: Stall | None) -> None:
+        self._servo, self._seen, self._timing, self.stall = servo, seen, timing, stall
+        self.rounds = self.silent_rounds = self.blind_rounds = 0
+        self.since_s = self._first_end_s = math.inf
+        self._seen_since_s = seen.latest_s - BEFORE_SAMPLES * seen.spacing_s
+        self._size_deg = servo.nudge_deg
+        self._way = stall.edge.side if stall else 1
+        self._place_deg = self._way * stall.free_deg if stall else servo.course_deg
+        servo.drop_nudge()
+        servo.held_deg = self._place_deg
+
+    def nudge(self, time_s: float, may_retreat: bool) -> None:
+        """Begin a round. After a stall it works back towards home, in case the stop is nearer."""
+        servo, size_deg = self._servo, self._size_deg
+        if self.stall is None:
+            self._way = -self._way if self.rounds else self._way
+            rooms_deg = {
+                side: edge.limit_deg - side * self._place_deg for side, edge in servo.edges.items()
+            }
+            if rooms_deg[self._way] < min(size_deg, rooms_deg[-self._way]):
+                self._way = -self._way
+            servo.held_deg = self._place_deg
+        else:
+            if self.silent_rounds and may_retreat:
+                homeward_deg = servo.home_deg - self._place_deg
+                self._place_deg += homeward_deg / (3 if self.silent_rounds == 1 else 1)
+            servo.held_deg = servo.limited(self._place_deg - self._way * size_deg)
+        # The two servos' nudges differ in start and width, so that neither passes for the other.
+        width_s = self._timing.width_s(size_deg)
+        staggered = servo.index * (servo.state is State.UNTRIED)
+        wait_s = CALM_SAMPLES * self._seen.spacing_s * (self.rounds == 0) + staggered * width_s
+        if self.stall is not None:
+            # The step back may be unanswered in part, so each round is weighed alone, after it.
+            step_s = abs(servo.held_deg - servo.sent_deg) / SLOWEST_DEG_S
+            wait_s = step_s + CALM_SAMPLES * self._seen.spacing_s
+            self._seen_since_s = time_s + step_s + self._timing.lag_s
+            self.since_s = self._first_end_s = math.inf
+        servo.nudge = Nudge(self._way * size_deg, (1 + staggered) * width_s, time_s, wait_s)
+        self.since_s = min(self.since_s, time_s)
+
+    def finding(self, rival: "Trial | None", axes: Sequence[int]) -> Finding | None:
+        """The answer so far on one of those axes, if it is clear and not the rival's."""
+        servo = self._servo
+        if servo.nudge is not None:
+            self._first_end_s = min(self._first_end_s, servo.nudge.end_s)
+        lags_s = self._timing.lags_s
+        whole = self._first_end_s + lags_s + self._seen.period_s / 2 <= self._seen.latest_s
+        if not whole.any():
+            return None
+        for witness in Witness:
+            findings = []
+            for axis, account in self._accounts(witness, axes):
+                gain, _, weight = account.answer(servo.commanded, self.since_s, lags_s)
+                as_wired = (axis == servo.axis) & (gain * servo.sign > 0)
+                surprise = self._surprise(as_wired)
+                weight = weight * (np.abs(gain) > LEAST_GAIN) - surprise
+                best = weight.argmax()
+                rivals = [weight[gain * gain[best] < 0].max(initial=0) + CLEAR_WEIGHT]
+                if rival is not None:
+                    other = account.answer(rival._servo.commanded, rival.since_s, lags_s)
+                    rivals.append(other.weight.max() + CLEAR_WEIGHT - surprise[best])
+                if whole[best] and weight[best] > max(ANSWERED_WEIGHT, *rivals):
+                    lag_s = lags_s[weight > weight[best] - 2].mean()
+                    findings.append(Finding(weight[best], axis, gain[best], lag_s, witness))
+            if findings:
+                return max(findings)
+        return None
+
+    def end_round(self, axes: Sequence[int], patient: bool) -> bool:
+        """Close the round if its answer is overdue, and say whether it was."""
+        nudge, timing = self._servo.nudge, self._timing
+        if nudge is None:
+            return True
+        waited_s = self._seen.latest_s - nudge.end_s - 2 * self._seen.spacing_s
+        if waited_s < timing.lag_s:
+            return False
+        silent = any(self.is_silent(witness, axes) for witness in Witness)
+        blind = self._seen.witness is None
+        # Silence may be only a lag that is not yet known, or that has grown.
+        unsure = not timing.measured or (self.silent_rounds == 1 and patient)
+        if (silent or blind) and unsure and waited_s < timing.lags_s[-1]:
+            return False
+        self.rounds += 1
+        self.silent_rounds += silent
+        self.blind_rounds = self.blind_rounds + 1 if blind else 0
+        self._size_deg = min(self._size_deg * (2 if silent else 1.5), LARGEST_NUDGE_DEG)
+        return True
+
+    def is_silent(self, witness: Witness, axes: Sequence[int]) -> bool:
+        """Whether the witness would have seen an answer to the last nudge, and saw none."""
+        servo = self._servo
+        assert servo.nudge is not None
+        expected = LEAST_EXPECTED_GAIN if servo.state is State.UNTRIED else servo.gain
+        answers = [
+            account.answer(servo.commanded, servo.nudge.made_s, self._timing.near_lags_s)
+            for _, account in self._accounts(witness, axes)
+        ]
+        return bool(answers) and all(
+            np.median(np.abs(gain) + 2 * spread) < SILENT_SHARE * expected
+            for gain, spread, _ in answers
+        )
+
+    def _surprise(self, as_wired: Flags) -> Floats:
+        """What an answer at each lag must make up for, by going against what is known."""
+        timing = self._timing
+        near = np.abs(timing.lags_s - timing.lag_s) < 1.5 * self._seen.spacing_s
+        obeyed = self._servo.state is State.DOUBTED
+        miswired = MISWIRED_WEIGHT * (3 if obeyed and self.rounds < 2 else 1)
+        return np.asarray(OTHER_LAG_WEIGHT * ~(near & timing.measured) + miswired * ~as_wired)
+
+    def _accounts(self, witness: Witness, axes: Sequence[int]) -> list[tuple[int, Account]]:
+        testimony = self._seen.testimony(witness, self._seen_since_s)
+        return [(axis, Account(testimony, axis)) for axis in axes] if testimony else []
