@@ -1,5 +1,6 @@
 """`pantilt follow`, unchanged, against the twin in real time."""
 
+import math
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -32,6 +33,8 @@ class RealTime(RigCommand):
     """The footage's true boxes, as MOTChallenge rows. The default is the file beside it."""
     models: Path | None = None
     """Or a folder with yolox_nano.onnx and yunet_n_640_640.onnx, which then label its people."""
+    swing_deg: float = Field(default=15.0, ge=0, le=45)
+    """How far the footage swings each way, as if the rig's base turned."""
     detector: str | None = None
     """For pantilt follow, in place of the target's usual one or, for footage, its default."""
     seconds: float = Field(default=23.0, ge=SETTLING_S + 1, le=3600)
@@ -67,21 +70,24 @@ class RealTime(RigCommand):
         self._score(folder, rig.camera.fps, detector or "ca-yolo", stage)
 
     def _filmed(self, footage: Path, rig: "Rig") -> tuple["Rig", "SwungFootage"]:
-        """The camera takes the footage's own pixels, and the servos stay as they are."""
+        """The camera takes the footage's own pixels. Its lens and the servos stay as they are."""
         from scenarios.filmed.model_labels import write_model_labels
         from scenarios.rigs.swung_footage import SwungFootage
         from sim.scenario import load_scenario
+        from sim.scenario.footage import USUAL_VIEW
 
         with tempfile.TemporaryDirectory() as scratch:
             boxes, label = self.boxes, None
             if self.models and not boxes:
                 boxes, label = Path(scratch) / "boxes.txt", "person"
                 write_model_labels(footage, self.models, boxes)
-            scenario = load_scenario(footage, self.rig, boxes=boxes, label=label)
+            half_rad = math.atan(math.tan(math.radians(rig.camera.hfov_deg) / 2) / USUAL_VIEW)
+            keys = {"boxes": boxes, "label": label, "hfov_deg": 2 * math.degrees(half_rad)}
+            scenario = load_scenario(footage, self.rig, None, **keys)
         if scenario.film is None:
             raise InputError(f"{footage} is not footage")
         rig = rig.model_copy(update={"camera": scenario.rig.camera})
-        return rig, SwungFootage(scenario.film, rig.camera, self.seed)
+        return rig, SwungFootage(scenario.film, rig.camera, self.seed, self.swing_deg)
 
     def _score(self, folder: Path, fps: float, detector: str, stage: "SwungFootage | None") -> None:
         import numpy as np

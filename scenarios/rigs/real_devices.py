@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from control.guard import Guard, MountError
+from control.guard import Event, FrozenViewError, Guard, MountError
 from control.rig import Rig
 from hardware.cameras import LiveCamera, open_camera
 from hardware.errors import DeviceError
@@ -30,10 +30,12 @@ class Devices(Unattended):
 
     def __init__(self, flags: UnattendedFlags, rig: Rig, camera: LiveCamera, mount: SerialMount):
         super().__init__(camera, mount, flags.camera_wait_s, flags.port_wait_s)
-        self.rig, self.guard = rig, None
+        self.rig, self._frozen = rig, ""
+        self.guard: Guard | None = None
         if flags.guard:
             names = f"the mount on {mount.board.link.name}", f"camera {camera.name}"
-            self.guard = Guard(rig, *names)
+            guard = self.guard = Guard(rig, *names, self._thaw, self._say)
+            self.rest = lambda: guard.rest(self, self.now_s())
 
     @contextmanager
     def attended(
@@ -59,12 +61,23 @@ class Devices(Unattended):
         NOTICES.addHandler(handler)
         try:
             yield
+            if self._frozen and not stop.cause:
+                stop.fault = FrozenViewError(self._frozen)
         finally:
             self.close()
             NOTICES.removeHandler(handler)
             if isinstance(stop.fault, MountError):
                 with suppress(DeviceError):
                     self.mount.park()  # It may be pressing on its bracket.
+
+    def _say(self, event: Event) -> None:
+        self._frozen = {"frozen": event.text, "recovered": ""}.get(event.kind, self._frozen)
+        NOTICES.warning(event.text, extra={"event": event.kind})
+
+    def _thaw(self, frozen_s: float) -> None:
+        if frozen_s >= self.camera.gaps.patience_s:
+            raise FrozenViewError(f"{self._frozen} (gave up after {frozen_s:.1f} s)")
+        self.camera.reopen()
 
 
 class _Forwarder(logging.Handler):

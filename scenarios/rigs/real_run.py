@@ -2,7 +2,7 @@
 
 import gc
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -62,6 +62,7 @@ def follow_for_real(flags: "Follow") -> None:
                 closing(eye),
                 closing(RealRecord(folder, flags, rig)) as record,
                 devices.attended(stop, flags.seconds, record.note, record.show_wait),
+                closing(steps),
             ):
                 for step in stop.watch(steps):
                     record.add(step, devices.away_s)
@@ -72,7 +73,7 @@ def follow_for_real(flags: "Follow") -> None:
         raise stop.fault
 
 
-def _steps(flags: "Follow", devices: Devices, eye: Eye) -> Iterator[Step]:
+def _steps(flags: "Follow", devices: Devices, eye: Eye) -> Generator[Step]:
     if ControllerKind(flags.controller).user_class is None:
         # A first step loads or compiles code, which must not hold up a real one.
         print("Loading the controller, which takes longer the first time", flush=True)

@@ -13,11 +13,13 @@ from control.files.writing import replacing
 from control.geometry import off_axis_deg
 from control.rig import Camera
 from perception.footage import Footage
-from scenarios.rigs.swing import SWING_DEG, SWING_HZ
+from scenarios.rigs.swing import SWING_HZ
 from sim.filmed.film import Film
 from sim.filmed.filmed_set import FilmedSet
 from sim.filmed.verdicts import judge
+from sim.rendering.views import POSE_STEP_S
 
+STILL_S = 2.5
 CLIP_S, CLIP_FPS, CLIP_QUALITY = 10.0, 12, 50
 PANE_WIDTH_PX, CAPTION_PX = 320, 24
 
@@ -25,21 +27,16 @@ PANE_WIDTH_PX, CAPTION_PX = 320, 24
 class SwungFootage:
     """The whole picture swings, so that even a subject who stands still must be followed."""
 
-    def __init__(self, film: Film, camera: Camera, seed: int) -> None:
+    def __init__(self, film: Film, camera: Camera, seed: int, swing_deg: float) -> None:
         self._film, self._camera, self._set = film, camera, FilmedSet(film, camera, seed)
-        spare_deg = math.degrees(math.atan(film.lens.width_px / 2 / film.lens.focal_px))
-        self.swing_deg = float(np.clip(spare_deg - camera.hfov_deg / 2, 0, SWING_DEG))
-        """No further than a fixed camera's view stays on the footage."""
+        self.swing_deg = swing_deg
         self.verdicts: dict[str, float] = {}
 
     def expose(self, time_s: float, angles_deg: Floats, rates_deg_s: Floats) -> tuple[Image, float]:
         """The frame, and the true aim point's angle off the axis if the footage has boxes."""
-        rate_rad_s, swing_deg = 2 * math.pi * SWING_HZ, np.array([self.swing_deg, 0])
-        take = self._set.take(
-            round(time_s * self._camera.fps),
-            angles_deg - swing_deg * math.sin(rate_rad_s * time_s),
-            rates_deg_s - swing_deg * rate_rad_s * math.cos(rate_rad_s * time_s),
-        )
+        now_deg, soon_deg = self._swung_deg(time_s), self._swung_deg(time_s + POSE_STEP_S)
+        rates_deg_s = rates_deg_s - (soon_deg - now_deg) / POSE_STEP_S
+        take = self._set.take(round(time_s * self._camera.fps), angles_deg - now_deg, rates_deg_s)
         if self._film.has_head:
             verdict = judge(self._film, self._camera, take.camera, time_s, held=False)
             self.verdicts = {"head_in_view": verdict.head_in_view}
@@ -52,6 +49,11 @@ class SwungFootage:
         options = {"duration": round(1000 / CLIP_FPS), "quality": CLIP_QUALITY}
         with replacing(path) as partial:
             first.save(partial, "WEBP", save_all=True, append_images=rest, **options)
+
+    def _swung_deg(self, time_s: float) -> Floats:
+        swung_s = max(time_s - STILL_S, 0)
+        share = min(swung_s, 1) * math.sin(2 * math.pi * SWING_HZ * swung_s)
+        return np.array([share * self.swing_deg, 0])
 
     def _clip_frames(self, video: Path) -> Iterator[Image]:
         due = 0

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 import webbrowser
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -52,8 +52,12 @@ def run_view(flags: "View") -> None:
                 entry = {name: pilot.state[name] for name in ("controller", "detector")}
                 server.start(pilot, feed, _greeting(stage, knobs))
                 _announce(server, flags.browser)
-                with suppress(InputError), _attended(stage, stop, flags.seconds, pilot, record):
-                    for step in stop.watch(_steps(stage, pilot, stop)):
+                with (
+                    suppress(InputError),
+                    _attended(stage, stop, flags.seconds, pilot, record),
+                    closing(_steps(stage, pilot, stop)) as steps,
+                ):
+                    for step in stop.watch(steps):
                         row = stage.columns(step)
                         record.add(row)
                         feed.publish(step, row, stage.poses(step), knobs.chosen)
@@ -81,18 +85,19 @@ def _attended(
     return stage.devices.attended(stop, seconds, note)
 
 
-def _steps(stage: Stage, pilot: Pilot, stop: StopSignals) -> Iterator[Step]:
+def _steps(stage: Stage, pilot: Pilot, stop: StopSignals) -> Generator[Step]:
     """The one loop, with the page's requests taken between its steps."""
-    for step in follow(stage.camera, pilot, pilot, pilot, stage.guard):
-        yield step
-        stage.pace()
-        pilot.take_requests()
-        while pilot.paused:
-            if stop.received:
-                return
-            pilot.hold()
-            time.sleep(PAUSED_POLL_S)
+    with closing(follow(stage.camera, pilot, pilot, pilot, stage.guard)) as steps:
+        for step in steps:
+            yield step
+            stage.pace()
             pilot.take_requests()
+            while pilot.paused:
+                if stop.received:
+                    return
+                pilot.hold()
+                time.sleep(PAUSED_POLL_S)
+                pilot.take_requests()
 
 
 def _greeting(stage: Stage, knobs: Knobs) -> dict[str, Any]:
