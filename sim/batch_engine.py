@@ -88,7 +88,7 @@ class BatchEngine:
     def restart(self, rows: Ints, episodes: Sequence[Episode]) -> None:
         """Start new episodes in the given rows."""
         for episode in episodes:
-            if episode.faults:
+            if episode.faults or episode.staging.film:
                 check_playable(episode)
         if any(new.rig is not old for new, old in zip(episodes, self.rigs.rigs[rows], strict=True)):
             self.rigs.assign(rows, [episode.rig for episode in episodes])

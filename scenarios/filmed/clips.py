@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from control.errors import InputError, unknown_name
+from perception.footage import Footage
 from scenarios.filmed.model_labels import write_model_labels
 from sim.filmed.boxes import boxes_beside, read_boxes
-from sim.filmed.film import open_footage
 from sim.scenario import Scenario, load_scenario
 
 SETS = {"people-clips": "person", "mot15": "person", "uav-clips/val": "uav"}
@@ -34,7 +34,7 @@ class Clip(NamedTuple):
         if (boxes := boxes_beside(self.path)) is None:
             boxes = labels / f"model-labelled-{self.path.stem}.txt"
             write_model_labels(self.path, models, boxes)
-        height_px, width_px = next(iter(open_footage(self.path))).image.shape[:2]
+        height_px, width_px = next(iter(Footage(self.path))).image.shape[:2]
         counts = read_boxes(boxes, (width_px, height_px)).shown_counts
         label = OTHER_LABELS.get(self.path.stem, SETS[self.folder])
         for identity in list(counts)[:most]:

@@ -50,6 +50,8 @@ class Pilot:
         return sighting
 
     def step(self, observation: Observation) -> Command:
+        if observation.leash is not None:
+            self._sent_us = observation.leash.sent_us
         if not self._stopped:
             try:
                 if self._stale:
@@ -62,12 +64,14 @@ class Pilot:
         self._stale = True
         return Command(*self._sent_us)
 
-    def send(self, command: Command, time_s: float) -> None:
+    def send(self, command: Command, time_s: float) -> bool | None:
         if self._stopped:
             self.hold()
-        else:
-            self._stage.mount.send(command, time_s)
-            self._sent_us, self._holding = (command.pan_us, command.tilt_us), False
+            return False
+        self._holding = False
+        if self._stage.guard is None:  # A guard may have mirrored or swapped these pulses.
+            self._sent_us = command.pan_us, command.tilt_us
+        return self._stage.mount.send(command, time_s)
 
     def hold(self) -> None:
         """Keep the mount still, in place of a command."""

@@ -98,7 +98,9 @@ class TwinStage:
         self._choosing_frames = CHOOSING_FRAMES
 
     def hold(self, newly: bool) -> None:
-        """Its servos keep their last pulses."""
+        """Its servos keep their last pulses, unless those push on a bracket."""
+        if newly and self.guard is not None:
+            self.guard.rest(self.mount, self._twin.now_s(whole_frame=False))
 
     def pace(self) -> None:
         exposure_s, now_s = self._twin.truth.exposure_s, time.perf_counter()

@@ -10,6 +10,8 @@ import numpy as np
 from control.arrays import Floats, Image, Ints
 from control.errors import InputError
 from control.geometry import pixel_to_ray
+from control.rig import Camera
+from perception.eye.framing import aim_offset_px
 from perception.footage import Footage, Shot
 from sim.filmed.boxes import TrueBoxes
 from sim.world.motions import LEAD_IN_S
@@ -67,10 +69,14 @@ class Film:
         _, left, up = pixel_to_ray(self.lens, *points_px.T)
         return np.column_stack([np.ones_like(left), left, up])
 
-
-def open_footage(path: Path) -> Footage:
-    """A video, a photo, a folder of frames or a MOTChallenge sequence."""
-    return Footage(path / "img1" if (path / "img1").is_dir() else path)
+    def aim_ray(self, box_px: Floats, camera: Camera) -> Floats:
+        """The unit ray that the Eye would aim a camera along, if it knew the subject's true box."""
+        if np.isnan(box_px).any():
+            return np.full(3, np.nan)
+        scale, size_px = camera.focal_px / self.lens.focal_px, (camera.width_px, camera.height_px)
+        offset_px = aim_offset_px(self.aim, self.label, (scale * box_px).tolist(), size_px)
+        (ray,) = self.rays((box_px[:2] + box_px[2:]) / 2 + np.divide([offset_px], scale))
+        return np.asarray(ray / np.linalg.norm(ray))
 
 
 class Reel:
@@ -85,7 +91,7 @@ class Reel:
         """A frame, counted from 0."""
         path, (width_px, height_px) = self._film.path, self._film.lens[:2]
         if self._shot is None or self._shot.number > frame + 1:
-            self._shots, self._shot = iter(open_footage(path)), None
+            self._shots, self._shot = iter(Footage(path)), None
         while self._shot is None or self._shot.number <= frame:
             if (shot := next(self._shots, None)) is None:
                 raise InputError(f"{path} has changed: it no longer has a frame {frame + 1}")

@@ -11,7 +11,6 @@ import numpy as np
 from control.arrays import Floats, Image
 from control.geometry import ray_to_pixel
 from control.rig import Camera
-from perception.eye.framing import aim_offset_px
 from sim.filmed.boxes import Sight
 from sim.filmed.film import Film, Reel
 from sim.rendering.layered import pixel_rays, row_rotations, turn_smear_px
@@ -50,20 +49,9 @@ class FilmedSet:
         camera = camera_pose(self._position_m, np.zeros((2, 2)), angles_deg, rates_deg_s)
         nobody = Sight(np.full((1, 4), np.nan), np.zeros(1))
         sight = film.truth.at(shown) if film.truth else nobody
-        place_m = self._position_m + SUBJECT_RANGE_M * self._aim_ray(sight.boxes_px[0])
+        place_m = self._position_m + SUBJECT_RANGE_M * film.aim_ray(sight.boxes_px[0], self._camera)
         render = functools.partial(self._render, shown, camera, sight)
         return Take(camera, [Pose(place_m, np.eye(3))], render)
-
-    def _aim_ray(self, box_px: Floats) -> Floats:
-        """The unit ray that the Eye would aim along, if it had this box and faced it."""
-        if np.isnan(box_px).any():
-            return np.full(3, np.nan)
-        film, camera = self._film, self._camera
-        scale = camera.focal_px / film.lens.focal_px
-        size_px = camera.width_px, camera.height_px
-        offset_px = aim_offset_px(film.aim, film.label, (scale * box_px).tolist(), size_px)
-        (ray,) = film.rays((box_px[:2] + box_px[2:]) / 2 + np.divide([offset_px], scale))
-        return np.asarray(ray / np.linalg.norm(ray))
 
     def _render(self, shown: int, camera: Pose, sight: Sight) -> View:
         lens, (left, up, row_delays_s) = self._film.lens, self._rays

@@ -10,11 +10,11 @@ import numpy as np
 from control.errors import InputError
 from control.geometry import bearing_deg
 from control.limits import LONGEST_EPISODE_S
-from control.rig import Rig
+from control.rig import Camera, Rig
 from perception.eye.framing import parse_aim
-from perception.footage import Footage
+from perception.footage import Footage, image_folder
 from sim.filmed.boxes import boxes_beside, read_boxes
-from sim.filmed.film import Film, Pinhole, open_footage
+from sim.filmed.film import Film, Pinhole
 from sim.scenario.keys import FootageKeys
 from sim.world.motions import LEAD_IN_S
 
@@ -31,7 +31,7 @@ def load_film(
     """As much as a run of so many seconds needs, and the files that it is made from."""
     parse_aim(keys.aim)
     path = folder / keys.file
-    footage = open_footage(path)
+    footage = Footage(path)
     height_px, width_px = next(iter(footage)).image.shape[:2]
     if min(width_px, height_px) < SMALLEST_SIDE_PX:
         raise InputError(f"{path} has frames of only {width_px} x {height_px} px")
@@ -56,7 +56,9 @@ def load_film(
     film = Film(
         path.absolute(), lens, fps, frames.astype(np.int64), times_s, truth, label, keys.aim
     )
-    files = sorted(filter(Path.is_file, footage.path.iterdir())) if path.is_dir() else [path]
+    files = [path]
+    if path.is_dir():
+        files = [*filter(Path.is_file, (image_folder(path) or path).iterdir()), *path.glob("*.ini")]
     return film, [*files, *([boxes] if boxes else [])]
 
 
@@ -66,12 +68,12 @@ def _stamps(
     """Each frame to be played, and its time. A video is read for them, as its header may lie."""
     stamps: Iterable[tuple[int, float | None]] = (
         ((shot.number - 1, shot.time_s) for shot in footage)
-        if footage.fps
+        if footage.path.is_file()
         else ((frame, None) for frame in range(footage.count or 0))
     )
     start_s = None
     for frame, stamp_s in stamps:
-        time_s = frame / (fps or USUAL_FPS) if fps or stamp_s is None else stamp_s
+        time_s = frame / (fps or footage.fps or USUAL_FPS) if fps or stamp_s is None else stamp_s
         if frame > last:
             return
         if frame >= first:
@@ -103,8 +105,8 @@ def fitted_sections(
     }
     fitted, start_deg = {"camera": camera | given}, (0.0, 0.0)
     if film.truth is not None:
-        middle_px = film.truth.at(film.frame_at(0)).boxes_px[0].reshape(2, 2).mean(axis=0)
-        start_deg = bearing_deg(film.rays(middle_px[None])[0])
+        box_px = film.truth.at(film.frame_at(0)).boxes_px[0]
+        start_deg = bearing_deg(film.aim_ray(box_px, Camera.parse(fitted["camera"], "camera")))
     for name, side_px, home_deg in zip(("pan", "tilt"), lens[:2], start_deg, strict=True):
         given, edge_deg = sections[name], math.degrees(math.atan(side_px / 2 / lens.focal_px))
         axis, home = getattr(rig, name), given.get("home_deg", 0.0)
