@@ -68,7 +68,7 @@ class NumberTable:
 
 def read_table(path: Path, known_names: Collection[str], largest_mb: int) -> NumberTable:
     """The header is the row above the numbers that has the most known names."""
-    lines = read_text(path, largest_mb).splitlines()
+    lines = read_text(path, largest_mb).splitlines(keepends=True)
     rows = _split(lines, delimiter := _delimiter(lines), path)
     first = next((at for at, (_, cells) in enumerate(rows) if is_data(cells)), len(rows))
     above = [column_names(cells) for _, cells in rows[:first]]

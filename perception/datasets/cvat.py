@@ -52,9 +52,9 @@ def _frames(path: Path, subset: str, tracks: list[Element], left_out: Counter[st
         raise InputError(f"{path} has no images/ beside it; export the data set with its images")
     folder = folder / subset if (folder / subset).is_dir() else folder
     images = {
-        int(number[1]): image
+        int(named[1]): image
         for image in images_in(folder, deep=True)
-        if (number := re.fullmatch(r"frame_(\d+)", image.stem))
+        if (named := re.fullmatch(r"frame_(\d+)", image.stem))
     }
     boxes: dict[int, list[Box]] = {number: [] for number in images}
     for track in tracks:

@@ -2,11 +2,14 @@
 
 import atexit
 import functools
+import logging
 import shutil
 import tempfile
+import unicodedata
 import zipfile
 import zlib
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from control.errors import InputError
@@ -39,7 +42,18 @@ def open_dataset(path: Path, split: str) -> Dataset:
     corners = (box.corners for sample in dataset.samples for box in sample.boxes)
     flat = sum(x1 == x2 or y1 == y2 for x1, y1, x2, y2 in corners)
     note_left_out(path, Counter({"boxes of no width or height": flat}))
+    _note_spellings(path, dataset.labels)
     return dataset
+
+
+def _note_spellings(path: Path, labels: Sequence[str]) -> None:
+    first: dict[str, str] = {}
+    for label in labels:
+        plain = unicodedata.normalize("NFKC", label).casefold().strip(" .")
+        if (other := first.setdefault(plain, label)) != label:
+            logging.getLogger(__name__).warning(
+                f"note: {path} has both {other!a} and {label!a}, which count as two classes"
+            )
 
 
 def _open_file(path: Path, split: str) -> Dataset:

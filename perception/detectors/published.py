@@ -1,5 +1,6 @@
 """Tells by its outputs which detector an ONNX file of another project holds."""
 
+import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,9 @@ def open_published(
         if outputs >= transformer.HUB_OUTPUTS:
             return transformer.open_hub_transformer(path, session, confidence)
         # The rest name their one output alike, and old files have no metadata, so run it once.
-        port, labels = ImagePort(session), labels_beside(path)
+        port, labels = ImagePort(session), []
+        with contextlib.suppress(ValueError, TypeError):  # The file may be another program's.
+            labels = labels_beside(path)
         size_px = input_size_px(port, metadata)
         blank_output = port.first_output(np.zeros((1, 3, *size_px[::-1]), np.float32))
         if "names" not in metadata and is_yolox_output(blank_output, size_px):

@@ -99,7 +99,7 @@ def input_size_px(port: ImagePort, metadata: Mapping[str, str]) -> Ints:
 
 def _has_fractions(output: Floats) -> bool:
     """RT-DETR's rows start with a box in fractions of the image. A YOLO's are in pixels, or 0."""
-    return bool(0 < np.abs(output[:, :4]).max() <= LARGEST_FRACTION)
+    return bool(0 < np.abs(output[:, :4]).max(initial=0) <= LARGEST_FRACTION)
 
 
 def _literal(metadata: Mapping[str, str], key: str, default: Any) -> Any:

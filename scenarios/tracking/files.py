@@ -30,7 +30,8 @@ class DetectionsFile:
     """MOTChallenge rows, or the table that `pantilt detect` writes."""
 
     def __init__(self, path: Path) -> None:
-        self._records = FrameRecords(_detections(stream_rows(path)), fields=6)
+        known_names = [name for _, names in COLUMNS.values() for name in names]
+        self._records = FrameRecords(_detections(stream_rows(path, known_names)), fields=6)
         if self._records.fullest > MOST_IN_A_FRAME:
             raise InputError(f"{path} has a frame with over {MOST_IN_A_FRAME:,} detections")
         self.last_frame = self._records.last_frame

@@ -7,7 +7,7 @@ import math
 import re
 import sqlite3
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +24,7 @@ SUMMARY = re.compile(
 
 
 class Row(NamedTuple):
-    """A row of data, and the names in the last row of text above the first."""
+    """A row of data, and the names in its file's header."""
 
     path: Path
     line: int
@@ -52,8 +52,11 @@ class Row(NamedTuple):
         return InputError(f"{self.path}, line {self.line}: {reason}")
 
 
-def stream_rows(path: Path) -> Iterator[Row]:
-    """The data, without titles, comments, totals, empty rows and repeated headers."""
+def stream_rows(path: Path, known_names: Collection[str] = ()) -> Iterator[Row]:
+    """The data, without titles, comments, totals, empty rows and repeated headers.
+
+    The header is the row above it that has the most known names, or else the last.
+    """
     header: list[str] = []
     started = False
     for line, cells in _cells(path):
@@ -70,7 +73,8 @@ def stream_rows(path: Path) -> Iterator[Row]:
             started = True
             yield Row(path, line, cells, header)
         elif not started and line <= MOST_TITLE_LINES and not is_data(cells):
-            header = column_names(cells)
+            names = column_names(cells), header
+            header = max(names, key=lambda each: len(set(known_names) & set(each)))
         elif column_names(cells) != header:
             raise InputError(f"{path}, line {line}: this is not a whole row of numbers")
 

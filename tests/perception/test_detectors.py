@@ -109,10 +109,11 @@ def test_classes_filter_and_a_lacking_one_is_refused_before_any_device_opens(pan
 
 
 def test_a_real_camera_gets_no_twin_only_class_by_default(caplog):
-    assert list(real_camera_detector(None).labels) == ["uav"]
+    assert set(make_detector("ca-yolo").labels) - set(real_camera_detector(None).labels) == {"agv"}
+    real_camera_detector("ca-yolo", ["uav"])
     assert not caplog.text
-    real_camera_detector("cradle-speed", ["dog"])
-    assert "learned dog only in the twin" in caplog.text
+    real_camera_detector("ca-yolo", ["uav", "agv"])
+    assert "learned agv only in the twin" in caplog.text
 
 
 def test_only_a_hub_name_goes_to_the_hub(tmp_path, monkeypatch):

@@ -247,6 +247,7 @@ def test_a_tasks_one_subset_is_not_passed_off_as_held_out(tmp_path, export):
     ("export", "more", "note"),
     [
         ("Roboflow Darknet", {"train/b.txt": ROW}, "label files with no image, such as b.txt: 1"),
+        ("Roboflow Darknet", {"train/_darknet.labels": "Car\ncar"}, "both 'Car' and 'car'"),
         ("Label Studio VOC", {"images/b.jpg": None}, "images with no XML file: 1"),
         ("CVAT images, box", {"annotations.xml": cvat_image("<points/>")}, "kind points: 1"),
         ("CVAT COCO", {"annotations/instances_default.json": coco(bbox=[1, 1, 0, 5])}, "no width"),

@@ -187,7 +187,7 @@ TABLE += [f"#{frame}.png,{frame},dog,0.85,10,10,30,30" for frame in (1, 2, 3)]
 def test_a_row_of_totals_is_no_detection(tracks_of, total):
     plain = tracks_of("\n".join(TABLE))
     assert plain.count("\n") == 3
-    assert tracks_of("\n".join([*TABLE, total])) == plain
+    assert tracks_of("\n".join([TABLE[0], ",,,,px,px,px,px", *TABLE[1:], total])) == plain
     assert "if it is a total" in tracks_of("\n".join([*TABLE, "Summe,6,,2.55,30,30,90,90"]))
 
 
