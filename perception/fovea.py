@@ -27,6 +27,8 @@ DISTANT = Aperture(64, 16)
 """A subject that is smeared beyond recognition at the usual scale often still shows at this."""
 PORTRAIT, WIDER_PORTRAIT = Aperture(160, 104), Aperture(224, 104)
 """A person or a pet has limbs and poses, and needs this many pixels for a steady box."""
+OVERVIEW_PX = 256
+"""A whole frame of this length shows close subjects at the sizes that they were learned at."""
 
 
 def usual_aperture(detector: WindowDetector, label: str = "", wider: bool = False) -> Aperture:
@@ -42,7 +44,7 @@ def usual_aperture(detector: WindowDetector, label: str = "", wider: bool = Fals
 
 def is_close(detector: WindowDetector, label: str) -> bool:
     """Whether the detector says, by its `close_labels`, that it knows the label from close by."""
-    return label in getattr(detector, "close_labels", ())
+    return label.casefold() in map(str.casefold, getattr(detector, "close_labels", ()))
 
 
 def reads_narrow(detector: WindowDetector) -> bool:
@@ -63,6 +65,13 @@ def look_through_window(
     aperture = usual_aperture(detector, label, wider)
     found, cut = glimpse(detector, image, centre_px, subject_px, speed, aperture)
     return found.only(~cut)
+
+
+def overview(detector: WindowDetector, image: Image) -> Detections:
+    """What one quick pass over the whole frame shows at a small scale."""
+    size_px = np.array(image.shape[1::-1])
+    aperture = Aperture(OVERVIEW_PX, OVERVIEW_PX)
+    return glimpse(detector, image, size_px / 2, size_px.max(), 0.0, aperture)[0]
 
 
 def glimpse(

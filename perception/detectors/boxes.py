@@ -6,11 +6,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from control.arrays import Floats, Image, Ints
+from control.arrays import Flags, Floats, Image, Ints
 from perception.detections import Detections, box_overlaps
 
 PADDING = (114, 114, 114)
-VOTING_IOU = 0.6
+VOTING_IOU, WITHIN_SHARE = 0.6, 0.85
 MOST_CANDIDATES, MOST_DETECTIONS = 3000, 300
 
 
@@ -63,3 +63,18 @@ def suppressed(found: Candidates, iou: float, vote: bool = False) -> Candidates:
     votes = agreeing * confidences**2
     voted_px = votes @ boxes_px / votes.sum(axis=1, keepdims=True)
     return Candidates(voted_px, confidences[kept], classes[kept])
+
+
+def fragments_doubted(found: Candidates, applies: Flags) -> Candidates:
+    """Halves the confidence of a box that lies within a surer one of its class, as a torso does
+    within its person. `applies` says for each class whether to do so."""
+    boxes_px, confidences, classes = found
+    if len(classes) < 2:
+        return found
+    low_px, high_px = boxes_px[:, :2], boxes_px[:, 2:]
+    shared_px = np.minimum(high_px[:, None], high_px) - np.maximum(low_px[:, None], low_px)
+    within = (
+        shared_px.clip(0).prod(axis=2) > WITHIN_SHARE * (high_px - low_px).prod(axis=1)[:, None]
+    )
+    within &= (classes[:, None] == classes) & (confidences[:, None] < confidences)
+    return found._replace(confidences=confidences / (1 + (applies[classes] & within.any(axis=1))))

@@ -1,6 +1,7 @@
 """Runs the networks that `pantilt train` makes, the shipped ones among them."""
 
 import copy
+import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Self
@@ -9,10 +10,16 @@ import numpy as np
 
 from control.arrays import Floats, Image
 from perception.detections import Detections, box_overlaps
-from perception.detectors.boxes import Candidates, candidates, network_input, suppressed
+from perception.detectors.boxes import (
+    Candidates,
+    candidates,
+    fragments_doubted,
+    network_input,
+    suppressed,
+)
 from perception.detectors.card import Card
 from perception.detectors.staged import StagedNetwork
-from perception.fovea import WINDOW_PX, look_through_window
+from perception.fovea import OVERVIEW_PX, WINDOW_PX, look_through_window
 from perception.images import resized
 
 STRIDE_PX = 32
@@ -21,6 +28,7 @@ SUPPRESSION_IOU = 0.5
 FASTEST_SPEED = 0.05
 # Crops teach objects up to about 170 px, so each level of a pyramid takes over from the last there.
 PYRAMID_STEP, LARGEST_LEARNED_PX, LEAST_COARSE_PX = 3, 170, 20
+LARGEST_CLOSE_PX = 200
 DOUBTFUL_CONFIDENCES, MOST_SECOND_LOOKS, SAME_OBJECT_IOU = (0.1, 0.8), 8, 0.3
 GLIMPSE_CONFIDENCE = 0.02
 LEAST_CELLS_ACROSS_WINDOW = 10
@@ -45,7 +53,7 @@ class TrainedDetector:
     def detect(self, image: Image) -> Detections:
         """The objects in an RGB image."""
         zoom = reading_zoom(image, self.card.image_px)
-        return self._merged(self._read(image, zoom, self._confidence), image)
+        return self._merged(self._read(image, zoom, self._confidence), image, self._confidence)
 
     def _read(
         self, image: Image, zoom: float, confidence: float, share: float = 0.5, fine: bool = False
@@ -63,8 +71,12 @@ class TrainedDetector:
             found.boxes_px[:] *= np.tile(image.shape[1::-1] / fitted_px, 2)
         return found
 
-    def _merged(self, found: Candidates, image: Image) -> Detections:
-        return suppressed(found, SUPPRESSION_IOU, vote=True).named(self.labels, image)
+    def _merged(self, found: Candidates, image: Image, least: float) -> Detections:
+        merged = suppressed(found, SUPPRESSION_IOU, vote=True)
+        if self.card.close_labels:
+            merged = fragments_doubted(merged, np.isin(self.labels, self.card.close_labels))
+        named = merged.named(self.labels, image)
+        return named.only(named.confidences >= least)
 
 
 class FoveatedDetector(TrainedDetector):
@@ -105,7 +117,7 @@ class FoveatedDetector(TrainedDetector):
         """The objects in an RGB image."""
         least = min(self._confidence, DOUBTFUL_CONFIDENCES[0])
         levels = zip(*self._pyramid(image, least), strict=True)
-        found = self._merged(Candidates(*map(np.concatenate, levels)), image)
+        found = self._merged(Candidates(*map(np.concatenate, levels)), image, least)
         if self._wanted is not None:
             found = found.only(np.isin(found.labels, list(self._wanted)))
         found = self._looked_at_again(found, image)
@@ -121,16 +133,22 @@ class FoveatedDetector(TrainedDetector):
         """The objects in a window round a subject that moves at the given speed."""
         share = 0.25 + 0.5 * min(speed / FASTEST_SPEED, 1.0) if self.speed_weights else 0.5
         fine = self.reads_narrow and max(window.shape[:2]) <= WINDOW_PX
-        return self._merged(self._read(window, 1, self._confidence, share, fine), window)
+        return self._merged(
+            self._read(window, 1, self._confidence, share, fine), window, self._confidence
+        )
 
     def _pyramid(self, image: Image, confidence: float) -> Iterator[Candidates]:
-        zoom = reading_zoom(image, None)
-        yield self._read(image, zoom, confidence)
-        while max(image.shape[:2]) * zoom > LARGEST_LEARNED_PX:
-            zoom /= PYRAMID_STEP
-            found = self._read(image, zoom, confidence)
-            sides_px = (found.boxes_px[:, 2:] - found.boxes_px[:, :2]).max(axis=1)
-            yield Candidates(*(part[sides_px * zoom > LEAST_COARSE_PX] for part in found))
+        """Each level's boxes of the sizes that it knows best."""
+        longer_px = max(image.shape[:2])
+        lengths_px = _pyramid_lengths_px(min(longer_px, LARGEST_INPUT_PX), bool(self.close_labels))
+        is_close = np.isin(self.labels, self.close_labels)
+        for level, length_px in enumerate(lengths_px):
+            found = self._read(image, zoom := length_px / longer_px, confidence)
+            sides_px = zoom * (found.boxes_px[:, 2:] - found.boxes_px[:, :2]).max(axis=1)
+            known = sides_px > LEAST_COARSE_PX * (level > 0)
+            if length_px > OVERVIEW_PX:
+                known &= ~is_close[found.classes] | (sides_px < LARGEST_CLOSE_PX)
+            yield Candidates(*(part[known] for part in found))
 
     def _looked_at_again(self, found: Detections, image: Image) -> Detections:
         """A real object is still one when mirrored and rescaled. Clutter often is not."""
@@ -151,6 +169,18 @@ class FoveatedDetector(TrainedDetector):
             boxes_px[index] = weights @ [boxes_px[index], *seen_px[same][:1]] / weights.sum()
             confidences[index] = weights.sum() / 2
         return replace(found, boxes_px=boxes_px, confidences=confidences)
+
+
+def _pyramid_lengths_px(finest_px: int, has_close_labels: bool) -> list[float]:
+    """The longer side of each level. Close subjects need the overview, and a level beyond it."""
+    if has_close_labels:
+        finest_px = max(finest_px, OVERVIEW_PX)
+        steps = math.ceil(math.log(finest_px / OVERVIEW_PX, PYRAMID_STEP))
+        return [*np.geomspace(finest_px, OVERVIEW_PX, steps + 1).round(), OVERVIEW_PX / 2]
+    lengths_px = [float(finest_px)]
+    while lengths_px[-1] > LARGEST_LEARNED_PX:
+        lengths_px.append(lengths_px[-1] / PYRAMID_STEP)
+    return lengths_px
 
 
 def trained_detector(

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from control.arrays import Floats, Image
-from control.loop import Frame, Sighting, Subject
+from control.loop import Frame, Sighting
 from control.messages import Command, Pair
 from control.rig import Rig
 from perception.camera_motion import BackgroundTracker, turn_deg
@@ -14,15 +14,13 @@ from perception.detectors.filtered import Filtered
 from perception.eye.attention import Attention
 from perception.eye.beside import BesideLoop
 from perception.eye.box_follower import BoxFollower
+from perception.eye.bridge import Bridge
 from perception.eye.framing import FACE, PERSON, Framing, are_faces, faces_of_people
-from perception.eye.glance import glance, joined
+from perception.eye.gaze import Extent, Gaze
 from perception.eye.identity import IdentityKeeper
 from perception.eye.selection import Selection, box_in_frame
-from perception.eye.vigil import Vigil
 from perception.eye.warm_up import warm_up
 from perception.tracking.appearance import Appearance, load_appearance
-
-LONGEST_BLINK_S = 0.3
 
 
 class Eye:
@@ -55,23 +53,22 @@ class Eye:
         self._follows_faces, self._only_faces = FACE in wanted, PERSON not in wanted
         if isinstance(detector, Filtered) and PERSON in wanted:
             detector = detector.including(FACE)  # A face shows where the head is.
-        self._detector, self._rig = detector, rig
+        self._rig = rig
         self._size_px = (rig.camera.width_px, rig.camera.height_px)
-        self._windowed = detector if isinstance(detector, WindowDetector) else None
         self._beside = None
-        if beside and self._windowed is None:
+        if beside and not isinstance(detector, WindowDetector):
             self._beside = BesideLoop(detector, 1 / rig.camera.fps)
         self._background = BackgroundTracker()
         self._appearance = load_appearance(appearance)
         keeper = IdentityKeeper(self._size_px, self._appearance)
         self._attention = Attention(labels, keeper, restless_s)
-        self._framing, self._vigil = Framing(aim, self._size_px), Vigil(self._size_px)
+        self._gaze = Gaze(detector, rig.camera, wanted, self._attention)
+        self._framing = Framing(aim, self._size_px)
+        self._bridge = Bridge(self._appearance)
         self._follower: BoxFollower | None = None
         self._selection: Selection | None = None
         self._wanted_identity: int | None = None
         self._frame: Frame | None = None
-        self._speed = 0.0
-        self._passed_last, self._frames_lost_to_pass = False, 0
 
     def select(self, point_px: Sequence[float]) -> None:
         """Follow the detection at this pixel of the last frame. A click on nothing is ignored."""
@@ -100,12 +97,13 @@ class Eye:
         attention, angles_deg = self._attention, self._angles_deg(last_command)
         attention.predict(homography, self._expected_centre_px(last_command), step_s)
 
-        last, faces, whole_frame = attention.chooser.last, Detections.none(), False
+        faces = Detections.none()
+        extent: Extent = "windows"
         if self._follower is None or self._selection is not None:
-            found, whole_frame = self._detect(frame.image, homography, step_s)
-            found, faces = self._faces_apart(found)
+            found, faces, extent = self._detect(frame.image, before.image, homography, step_s)
             attention.keeper.observe(found, step_s, homography, frame.image)
-            index = self._choose(found, whole_frame, frame.image, before.image, homography, step_s)
+            index = self._selected(found, before.image, homography)
+            index = self._choose(found, index, extent, frame.image, step_s)
             if index is not None:
                 found = attention.keeper.settle(found, index)
         if self._follower is not None:
@@ -113,13 +111,13 @@ class Eye:
             found = self._follower.find(frame.image, chooser.expected_px, chooser.misses > 0)
             index = 0 if len(found) else None
         subject = attention.take(found, index, angles_deg, step_s)
-        self._note(subject, last, frame)
+        self._frame = frame
         self._background.ignore(found.boxes_px)
 
         return Sighting(
             subject and self._framing.aimed(subject, faces, step_s),
             turn_deg(matches, self._rig.camera, angles_deg[1]) if matches else None,
-            whole_frame and self._windowed is not None,
+            extent == "frame" and self._gaze.has_windows,
             confirming=subject is None and attention.candidate is not None,
         )
 
@@ -140,46 +138,15 @@ class Eye:
         return x_px - right_px, y_px - down_px
 
     def _detect(
-        self, image: Image, homography: Floats | None, step_s: float
-    ) -> tuple[Detections, bool]:
-        """The detections, and whether they are of the whole frame."""
+        self, image: Image, before: Image, homography: Floats | None, step_s: float
+    ) -> tuple[Detections, Detections, Extent]:
+        """What may be followed, the faces, and what was looked at."""
         if self._beside is not None:
-            return self._beside.detect(image, homography), True
-        if self._passed_last:
-            blink_s = min(step_s, LONGEST_BLINK_S)
-            self._frames_lost_to_pass = round(blink_s * self._rig.camera.fps) - 1
-        found = self._through_windows(image, homography)
-        self._passed_last = found is None
-        return (self._detector.detect(image), True) if found is None else (found, False)
-
-    def _through_windows(self, image: Image, homography: Floats | None) -> Detections | None:
-        """What windows on the subject and on a candidate show, or None for the whole frame."""
-        if self._windowed is None or self._selection is not None:
-            return None
-        chooser, candidate = self._attention.chooser, self._attention.candidate
-        if candidate is None:
-            return self._glance(self._windowed, image, homography)
-        aside = glance(self._windowed, image, candidate.chooser, (), 0.0) or Detections.none()
-        if chooser.last is None or chooser.misses:
-            return aside
-        found = self._glance(self._windowed, image, homography)
-        return None if found is None else joined(found, aside)
-
-    def _glance(
-        self, detector: WindowDetector, image: Image, homography: Floats | None
-    ) -> Detections | None:
-        """What windows on the subject show, or None if the whole frame is needed."""
-        chooser, rivals = self._attention.chooser, self._attention.keeper.rivals()
-        if self._vigil.can_wait(homography, chooser.misses) and not rivals:
-            found = glance(detector, image, chooser, (), 0.0) if chooser.last else None
-            return found or Detections.none()
-        if chooser.last is None or self._attention.wants_whole_frame:
-            return None
-        if chooser.misses < self._frames_lost_to_pass and not rivals:
-            # A blink is likely to be over sooner than a pass would be.
-            found = glance(detector, image, chooser, (), self._speed, widen=chooser.misses > 0)
-            return found or Detections.none()
-        return None if chooser.misses else glance(detector, image, chooser, rivals, self._speed)
+            return *self._faces_apart(self._beside.detect(image, homography)), "frame"
+        found, extent = self._gaze.detect(image, homography, step_s, self._selection is not None)
+        found, faces = self._faces_apart(found)
+        chooser = self._attention.chooser
+        return self._bridge.fill(found, chooser, before, image, step_s), faces, extent
 
     def _faces_apart(self, found: Detections) -> tuple[Detections, Detections]:
         """What may be followed, and the faces. A person's face is a part, and not a subject."""
@@ -192,20 +159,14 @@ class Eye:
         return found.only(~parts), found.only(faces)
 
     def _choose(
-        self,
-        found: Detections,
-        whole_frame: bool,
-        image: Image,
-        drawn_on: Image,
-        homography: Floats | None,
-        step_s: float,
+        self, found: Detections, index: int | None, extent: Extent, image: Image, step_s: float
     ) -> int | None:
-        """The subject's detection: the user's choice if there is one, or else our own."""
-        if (index := self._selected(found, drawn_on, homography)) is not None:
+        """The subject's detection: the user's choice `index` if there is one, or else our own."""
+        if index is not None:
             self._begin_for_user(index)
         elif self._follower is None and self._wanted_identity is None:
             is_new_look = self._beside is None or self._beside.is_new_look
-            index = self._attention.choose(found, whole_frame, is_new_look, image, step_s)
+            index = self._attention.choose(found, extent != "windows", is_new_look, image, step_s)
         if self._beside is not None:
             candidate = self._attention.candidate
             focus = candidate.index if index is None and candidate else index
@@ -236,9 +197,3 @@ class Eye:
     def _begin_for_user(self, index: int | None) -> None:
         self._attention.begin(index, by_user=True)
         self._follower = self._selection = self._wanted_identity = None
-
-    def _note(self, subject: Subject | None, last: Subject | None, frame: Frame) -> None:
-        self._frame = frame
-        if subject is not None and last is not None:
-            shift_px = np.subtract(subject.centre_px, last.centre_px)
-            self._speed = float(np.hypot(*shift_px) / np.hypot(*frame.image.shape[:2]))

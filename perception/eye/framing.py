@@ -40,6 +40,11 @@ def parse_aim(aim: str) -> Pair | None:
     return across, down
 
 
+def is_body(label: str) -> bool:
+    """Whether the label is a person's or a pet's."""
+    return label.casefold() in (PERSON, *PETS)
+
+
 def are_faces(found: Detections) -> Flags:
     """Which of the detections are faces."""
     return np.array([label.casefold() == FACE for label in found.labels], bool)
@@ -61,7 +66,7 @@ def aim_offset_px(
     x1, y1, x2, y2 = box_px
     if (point := parse_aim(aim)) is not None:
         return (point[0] - 0.5) * (x2 - x1), (point[1] - 0.5) * (y2 - y1)
-    if label.casefold() in (PERSON, *PETS):
+    if is_body(label):
         return 0.0, min((0.5 - HEADROOM) * frame_size_px[1] - (y2 - y1) / 2, 0.0)
     return 0.0, 0.0
 

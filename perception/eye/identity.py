@@ -6,6 +6,7 @@ import numpy as np
 
 from control.arrays import Flags, Floats, Image
 from perception.detections import Detections, box_overlaps
+from perception.eye.framing import is_body
 from perception.eye.subject import SubjectChooser
 from perception.tracking.appearance import Appearance, Gallery
 from perception.tracking.parameters import TrackerParameters
@@ -38,6 +39,8 @@ LEAST_TELLING_PX = 20
 LIKER_BY = 0.3
 WAIT_AMONG_RIVALS_S = 2.0
 GIVE_UP_S = 30.0
+# A body's fit is its likeness, plus its overlap with the expected box, plus a share of confidence.
+PLAIN_IOU, CONFIDENCE_SAY, LEAST_BODY_FIT = 0.4, 0.3, 0.7
 
 
 class IdentityKeeper:
@@ -102,6 +105,8 @@ class IdentityKeeper:
     ) -> int | None:
         """The subject's detection: its track's, or else the likeliest that could be it."""
         own, rivals = self._track_named(self.identity), self.rivals()
+        if self._appearance and chooser.follows_body and self._unseen_s < WAIT_AMONG_RIVALS_S:
+            return self._find_body(self._appearance, found, chooser, image, allowed)
         # Alone, or after a long loss, the chooser knows better than a straight line does.
         if own is not None and rivals and self._unseen_s < WAIT_AMONG_RIVALS_S:
             if own.cover is not None and any(own.cover == rival.detection for rival in rivals):
@@ -129,7 +134,7 @@ class IdentityKeeper:
         Returns the detections, with the subject's own box in place of one that it shares.
         """
         own = self._track_named(self.identity)
-        if own is not None and own.cover == index and self.rivals():
+        if own is not None and own.cover == index and self.rivals() and not is_body(own.label):
             self._unseen_s = own.unseen_s
             boxes_px = found.boxes_px.copy()
             boxes_px[index] = own.box_px
@@ -144,6 +149,26 @@ class IdentityKeeper:
         self._unseen_s = 0.0
         self._note_others(found.boxes_px[index], found.labels[index])
         return found
+
+    def _find_body(
+        self,
+        appearance: Appearance,
+        found: Detections,
+        chooser: SubjectChooser,
+        image: Image,
+        allowed: Flags,
+    ) -> int | None:
+        """People and pets pass in front of each other and cannot leap, and clothes and coats
+        differ. So their looks count for as much as their places do."""
+        near = np.flatnonzero(allowed & chooser.of_its_kind(found) & (chooser.away(found) < 1))
+        overlaps = box_overlaps(chooser.expected_box_px, found.boxes_px[near])
+        alone = len(self._tracker.tracks) == 1
+        if len(near) == 1 and alone and overlaps[0] > PLAIN_IOU:
+            return int(near[0])
+        looks = [appearance.look(image, found.boxes_px[index]) for index in near]
+        likeness = np.array([appearance.likeness(look, self._looks) for look in looks])
+        fits = likeness + overlaps + CONFIDENCE_SAY * found.confidences[near]
+        return int(near[fits.argmax()]) if fits.max(initial=0) > LEAST_BODY_FIT else None
 
     def _note_others(self, subject_px: Floats, label: str, within_s: float = 0.0) -> None:
         self._others &= {track.identity for track in self._tracker.tracks}

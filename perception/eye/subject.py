@@ -1,14 +1,15 @@
 """Where the subject should be, and which detection that makes it."""
 
+import math
 from collections.abc import Collection
 
 import cv2
 import numpy as np
 
-from control.arrays import Floats
+from control.arrays import Flags, Floats
 from control.loop import Subject
-from perception.detections import Detections
-from perception.eye.framing import PETS
+from perception.detections import Detections, corners
+from perception.eye.framing import PETS, is_body
 
 ACQUIRE_CONFIDENCE = 0.4
 NEAR_SIZES, NEAR_PX = 2.0, 30.0
@@ -35,6 +36,18 @@ class SubjectChooser:
         self.expected_px = np.zeros(2)
         self.usual_confidence = 0.0
         self._drift_px = np.zeros(2)
+        self.shift_px = 0.0
+        """How far the subject moved between its last two sightings."""
+
+    @property
+    def follows_body(self) -> bool:
+        """Whether the subject is a person or a pet."""
+        return self.last is not None and is_body(self.last.label)
+
+    @property
+    def expected_box_px(self) -> Floats:
+        """The subject's last box, at the place where it is expected."""
+        return corners(np.append(self.expected_px, self.last.size_px if self.last else (0, 0)))
 
     def predict(self, homography: Floats | None, hint_px: tuple[float, float] | None) -> None:
         """Move the expected place on by a frame: with the background, and by its own drift."""
@@ -60,6 +73,7 @@ class SubjectChooser:
         self.usual_confidence += (subject.confidence - self.usual_confidence) * (
             0.05 if self.last else 1
         )
+        self.shift_px = math.dist(subject.centre_px, (self.last or subject).centre_px)
         self.last, self.misses, self.expected_px = subject, 0, np.array(subject.centre_px)
         return subject
 
@@ -67,8 +81,7 @@ class SubjectChooser:
         """The detection that place and confidence speak for."""
         if not len(found):
             return None
-        labels = self._labels or (_kin(self.last.label) if self.last else found.labels)
-        confidences = found.confidences * [label in labels for label in found.labels]
+        confidences = found.confidences * self.of_its_kind(found)
         sizes_px = np.sqrt(np.maximum(found.sizes_px.prod(axis=1), 1))
         if self.last is None:
             fits = confidences**2 * sizes_px**PROMINENCE_OF_SIZE
@@ -82,6 +95,11 @@ class SubjectChooser:
                 return int(near.argmax())
         fits = fits * (confidences >= self._bar())
         return int(fits.argmax()) if fits.max() > 0 else None
+
+    def of_its_kind(self, found: Detections) -> Flags:
+        """Which of the detections have a label that the subject may have."""
+        labels = _kin(self.last.label) if self.last else found.labels
+        return np.array([label in (self._labels or labels) for label in found.labels], bool)
 
     def away(self, found: Detections) -> Floats:
         """How far each detection is from the expected place. Under 1 is near."""

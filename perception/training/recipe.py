@@ -62,6 +62,8 @@ class Recipe(Settings):
     optimiser: Literal["muon", "muon-wide", "sgd"] = "muon"
     """muon-wide gives Muon the wide layers too, which close subjects need. sgd is the papers'."""
     learning_rate: PositiveFloat = 0.004
+    class_gain: float = Field(default=0.5, gt=0, le=100)
+    """The weight of the class loss. A short run on varied classes needs more. Not for AVA-PRB."""
     seed: int = Field(default=0, ge=0, lt=2**31)
     architecture: Architecture = Architecture()
 

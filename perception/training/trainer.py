@@ -118,7 +118,7 @@ class Trainer:
             return network, functools.partial(
                 anchored_loss, shape_scale=architecture.shape_iou_scale
             )
-        return network, anchor_free_loss
+        return network, functools.partial(anchor_free_loss, class_gain=self.recipe.class_gain)
 
     @functools.cached_property
     def _batches(self) -> CropBatches | WholeImageBatches:

@@ -11,8 +11,8 @@ class DetectorFlags(Command):
     """Which detector, and for what."""
 
     detector: str = "ca-yolo"
-    """ca-yolo, ava-prb, cradle-accuracy, cradle-speed, marker, hf (people, pets and vehicles),
-    hf:OWNER/MODEL, FILE.onnx (ours or Ultralytics') or package.module:Class."""
+    """ca-yolo, ava-prb, cradle-accuracy, cradle-speed, marker, FILE.onnx (ours, YOLOX, YuNet or
+    Ultralytics'), hf (DETR, which needs .[hf]), hf:OWNER/MODEL or package.module:Class."""
     classes: tuple[str, ...] = ()
     """The labels to keep. The default is all."""
 

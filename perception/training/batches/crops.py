@@ -21,14 +21,14 @@ from perception.training.batches.pasting import cutouts, pasted
 
 MOSAIC_PX, TILES_ACROSS = 256, (1, 2, 4)
 # How often a mosaic has each of those numbers of tiles along its side.
-FAR_LAYOUT_SHARES, CLOSE_LAYOUT_SHARES = (0.06, 0.34, 0.6), (0.36, 0.54, 0.1)
+FAR_LAYOUT_SHARES, CLOSE_LAYOUT_SHARES = (0.06, 0.34, 0.6), (0.34, 0.6, 0.06)
 WINDOW_BATCH_SHARE = 0.1
 CROPS_PER_IMAGE = 3
-ON_TARGET_SHARE, PASTE_SHARE, CLOSE_PASTE_SHARE = 0.5, 0.4, 0.08
+ON_TARGET_SHARE, PASTE_SHARE, CLOSE_PASTE_SHARE = 0.5, 0.4, 0.05
 MIN_TARGET_SIDE_PX = 6.0
 # Of a photo of close subjects, a crop shows most of the scene, one subject, or a detail.
-SCENE_SHARE, PORTRAIT_SHARE = 0.58, 0.3
-SCENE_SIDES_TILES, PORTRAIT_SIDES_TILES, MOST_CLOSE_ZOOM = (0.8, 1.7), (0.35, 1.15), 2.2
+SCENE_SHARE, PORTRAIT_SHARE = 0.54, 0.38
+SCENE_SIDES_TILES, PORTRAIT_SIDES_TILES, MOST_CLOSE_ZOOM = (0.8, 1.7), (0.4, 1.7), 2.2
 IMAGES_SEARCHED_FOR_CUTOUTS = 1200
 # A third of the images come from mistakes, once there are enough not to be learned by heart.
 MISTAKE_SHARE, CLOSE_MISTAKE_SHARE, ENOUGH_MISTAKES = 0.3, 0.06, 200
@@ -123,7 +123,7 @@ class CropBatches:
         else:
             sizes_px = whole.objects_px[:, 2:] - whole.objects_px[:, :2]
             index = rng.choice(len(sizes_px), p=(longer_px := sizes_px.max(1)) / longer_px.sum())
-            zoom = rng.uniform(*PORTRAIT_SIDES_TILES) * side_px / longer_px[index]
+            zoom = _log_uniform(PORTRAIT_SIDES_TILES, rng) * side_px / longer_px[index]
             slack_px = np.abs(side_px / min(zoom, MOST_CLOSE_ZOOM) - sizes_px[index]) / 2
             centre_px = whole.objects_px[index, :2] + sizes_px[index] / 2
             centre_px += rng.uniform(-1, 1, 2) * slack_px

@@ -8,10 +8,10 @@ from perception.networks.head import DISTANCE_BINS, Predictions, decode_boxes
 from perception.training.losses.doubts import Doubts
 from perception.training.losses.overlaps import centres, complete_overlap, overlap, sizes
 
-BOX_GAIN, CLASS_GAIN, DISTRIBUTION_GAIN = 7.5, 0.5, 1.5
+BOX_GAIN, DISTRIBUTION_GAIN = 7.5, 1.5
 CELLS_PER_TARGET = 10
 # A target thinner than the finest stride may cover no cell centre, and would never be learned.
-LEAST_REACH_STRIDES = 0.75
+LEAST_REACH_STRIDES, MOST_REACH_STRIDES = 0.75, 6
 # Assignment takes several arrays of this many target and cell pairs.
 MOST_PAIRS = 10_000_000
 
@@ -29,8 +29,8 @@ def assign(predictions: Predictions, boxes_px: Tensor, labels: Tensor) -> tuple[
         (sizes(truth_px) / 2).clamp(min=LEAST_REACH_STRIDES * strides_px[0])[..., None].unbind(1)
     )
     across, down = (predictions.centres_px.T - centres(truth_px)[..., None]).abs().unbind(1)
-    # A fine level's bins cannot reach the sides of a large target, so its cells are not tried.
-    most_px = DISTANCE_BINS * strides_px.masked_fill(strides_px == strides_px[-1], torch.inf)
+    # A large target covers hundreds of fine cells, and a score shared among them all stays low.
+    most_px = MOST_REACH_STRIDES * strides_px.masked_fill(strides_px == strides_px[-1], torch.inf)
     reaches = torch.maximum(half_width, half_height) < most_px
     row, cell = ((across < half_width) & (down < half_height) & reaches).nonzero(as_tuple=True)
     predicted = decode_boxes(
@@ -63,7 +63,12 @@ def _largest(values: Tensor, groups: Tensor, count: int) -> Tensor:
 
 
 def anchor_free_loss(
-    predictions: Predictions, boxes_px: Tensor, labels: Tensor, doubts: Doubts | None = None
+    predictions: Predictions,
+    boxes_px: Tensor,
+    labels: Tensor,
+    doubts: Doubts | None = None,
+    *,
+    class_gain: float = 0.5,
 ) -> Tensor:
     """`boxes_px` is (batch, targets, 4) and `labels` is (batch, targets), padded with -1."""
     owner, wanted = _assign_in_parts(predictions, boxes_px, labels)
@@ -89,7 +94,7 @@ def anchor_free_loss(
     wanted_bins = (1 - (sides.clamp(0, DISTANCE_BINS - 1)[..., None] - bins).abs()).clamp(min=0)
     distribution_loss = -(wanted_bins * logits.log_softmax(dim=-1)).sum(-1).mean(-1)
     placing_loss = (weight * (BOX_GAIN * box_loss + DISTRIBUTION_GAIN * distribution_loss)).sum()
-    return (placing_loss + CLASS_GAIN * label_loss) / total_weight
+    return (placing_loss + class_gain * label_loss) / total_weight
 
 
 def _assign_in_parts(

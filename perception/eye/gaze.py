@@ -1,0 +1,92 @@
+"""Where the detector looks: through windows, over the frame at a small scale, or at all of it."""
+
+import math
+from collections.abc import Collection
+from typing import Literal
+
+from control.arrays import Floats, Image
+from control.rig import Camera
+from perception.detections import Detections, Detector, WindowDetector
+from perception.eye.attention import Attention
+from perception.eye.glance import glance, joined
+from perception.eye.vigil import Vigil
+from perception.fovea import OVERVIEW_PX, is_close, overview
+
+Extent = Literal["windows", "overview", "frame"]
+
+LONGEST_BLINK_S = 0.3
+# An overview is enough while it shows something this sure, but only so many times in a row.
+ENOUGH_CONFIDENCE, MOST_OVERVIEWS = 0.5, 3
+LEAST_OVERVIEW_SUBJECT_PX = 40
+
+
+class Gaze:
+    """Spends the least time that will find the subject. `wanted` are the labels to follow."""
+
+    def __init__(
+        self, detector: Detector, camera: Camera, wanted: Collection[str], attention: Attention
+    ) -> None:
+        self._detector, self._camera, self._attention = detector, camera, attention
+        self._wanted = wanted
+        self.has_windows = isinstance(detector, WindowDetector)
+        self._vigil = Vigil((camera.width_px, camera.height_px))
+        self._passed_last, self._frames_lost_to_pass, self._overviews = False, 0, 0
+
+    def detect(
+        self, image: Image, homography: Floats | None, step_s: float, everything: bool
+    ) -> tuple[Detections, Extent]:
+        """The detections, and what was looked at. `everything` asks for the whole frame."""
+        if self._passed_last:
+            self._frames_lost_to_pass = round(min(step_s, LONGEST_BLINK_S) * self._camera.fps) - 1
+        self._passed_last = False
+        if isinstance(detector := self._detector, WindowDetector) and not everything:
+            if (found := self._through_windows(detector, image, homography)) is not None:
+                return found, "windows"
+            if (found := self._overview(detector, image)) is not None:
+                return found, "overview"
+        self._passed_last, self._overviews = True, 0
+        return self._detector.detect(image), "frame"
+
+    def _through_windows(
+        self, detector: WindowDetector, image: Image, homography: Floats | None
+    ) -> Detections | None:
+        """What windows on the subject and on a candidate show, or None if they will not do."""
+        chooser, candidate = self._attention.chooser, self._attention.candidate
+        if candidate is None:
+            return self._glance(detector, image, homography)
+        aside = glance(detector, image, candidate.chooser, (), 0.0) or Detections.none()
+        if chooser.last is None or chooser.misses:
+            return aside
+        found = self._glance(detector, image, homography)
+        return None if found is None else joined(found, aside)
+
+    def _glance(
+        self, detector: WindowDetector, image: Image, homography: Floats | None
+    ) -> Detections | None:
+        chooser, rivals = self._attention.chooser, self._attention.keeper.rivals()
+        if self._vigil.can_wait(homography, chooser.misses) and not rivals:
+            found = glance(detector, image, chooser, (), 0.0) if chooser.last else None
+            return found or Detections.none()
+        if chooser.last is None or self._attention.wants_whole_frame:
+            return None
+        speed = chooser.shift_px / math.hypot(*image.shape[:2])
+        if chooser.misses < self._frames_lost_to_pass and not rivals:
+            # A blink is likely to be over sooner than a pass would be.
+            found = glance(detector, image, chooser, (), speed, widen=chooser.misses > 0)
+            return found or Detections.none()
+        return None if chooser.misses else glance(detector, image, chooser, rivals, speed)
+
+    def _overview(self, detector: WindowDetector, image: Image) -> Detections | None:
+        """The close subjects of the whole frame, or None if a far one may be what is wanted."""
+        last = self._attention.chooser.last
+        close = [is_close(detector, label) for label in ([last.label] if last else self._wanted)]
+        shown_px = max(last.size_px) * OVERVIEW_PX / max(image.shape) if last else math.inf
+        if not any(close) or shown_px < LEAST_OVERVIEW_SUBJECT_PX:
+            return None
+        if self._overviews >= MOST_OVERVIEWS or self._attention.wants_whole_frame:
+            return None
+        self._overviews += 1
+        found = overview(detector, image)
+        sure = found.only(found.confidences >= ENOUGH_CONFIDENCE)
+        enough = all(close) or any(is_close(detector, label) for label in sure.labels)
+        return found if enough else None
