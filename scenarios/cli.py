@@ -1,5 +1,6 @@
 """The `pantilt` command."""
 
+import io
 import pkgutil
 import sys
 from importlib import metadata
@@ -37,6 +38,8 @@ COMMANDS = {
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the subcommand that the first argument names."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A file's name need not be UTF-8.
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if name in ("-h", "--help"):
         print("usage: pantilt COMMAND [--help]\n\nA testbed for pan-tilt camera tracking.\n")

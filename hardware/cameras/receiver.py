@@ -6,6 +6,7 @@ import time
 from collections import deque
 from contextlib import closing
 
+from hardware.cameras.capture import Device
 from hardware.cameras.source import CONNECT_S, SILENCE_S, Picture, Source
 from hardware.errors import DeviceError, LoginError
 from hardware.gaps import retry_periods_s
@@ -43,8 +44,8 @@ class Receiver:
         """Let go of the device, without waiting long for a read that is stuck."""
         self._closed.set()
         self._thread.join(0.5)
-        if self._thread.is_alive():
-            # A thread that comes back from a C library while Python exits aborts the process.
+        if self._thread.is_alive() and isinstance(self._source, Device):
+            # A thread that comes back from OpenCV while Python exits aborts the process.
             atexit.register(self._thread.join, SILENCE_S + 1)
 
     def _receive(self, start_s: float) -> None:

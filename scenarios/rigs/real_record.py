@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -106,8 +107,13 @@ class RealRecord:
         }
         write_summary(self._folder, {"runs": [entry]})
 
-        report = Report("Following with a real rig")
-        report.text(_outcome(entry), echo=True)
+        report, table = Report("Following with a real rig"), _table(entry, counters)
+        outcome = _outcome(entry) + (f" Video: {self._video_path}" if self._recorder else "")
+        # The terminal may have gone long ago, and rich exits on a closed pipe.
+        with suppress(OSError, SystemExit):
+            print(outcome)
+            table.print()
+        report.text(outcome)
         report.text(
             f"Camera {flags.model_dump(mode='json')['camera']}, {flags.protocol} on {flags.port},"
             f" rig file {flags.rig or 'none'}, the {entry['detector']} detector and the"
@@ -116,15 +122,13 @@ class RealRecord:
             " the rig's field of view, over the frames that have a subject."
         )
         report.text(f"Ended by: {ended_by}.")
-        report.table(_table(entry, counters))
+        report.table(table, echo=False)
         if self._log.rows:
             report.figure(plot_logs({flags.controller: self._digest.log()}), "Error and pulses.")
             report.picture(animate([self._clip]), "image/webp", "The start of the run.")
         if self._events.count:
             report.heading("Events")
             report.table(self._events.table(), echo=False)
-        if self._recorder:
-            report.text(f"Video: {self._video_path}", echo=True)
         report.save(self._folder)
 
     def _check_video(self, fault: str) -> None:

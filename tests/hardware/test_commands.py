@@ -15,6 +15,8 @@ import cv2
 import numpy as np
 import pytest
 
+from control.guard import guard
+from hardware.cameras import LiveCamera
 from hardware.emulator.board import EmulatedBoard
 from hardware.emulator.terminal import BoardTerminal
 from perception.detectors.marker import marker_picture
@@ -45,6 +47,7 @@ class Desk:
         self.follow = ["follow", *self.flags, "--detector", "marker", "--out", str(out)]
         self.follow += ["--controller", "fixed-k,k=0.3,boundary_deg=0.5", "--seconds", "60"]
         self.after_frames, self.event = 45, None
+        self.repeating = False
         self.at_event = None
         """A row of events.csv to wait for, and what to do then."""
         self.closed = threading.Event()
@@ -64,7 +67,9 @@ class Desk:
         while not self.closed.wait(1 / 30):
             x, y = self.centre_px(self.widths_us)
             view = self.wall[y - 120 : y + 120, x - 160 : x + 160, None].repeat(3, axis=2)
-            if not self.frozen:
+            if self.repeating:
+                self.server.publish(bytes(bytearray(self.server.jpeg)))
+            elif not self.frozen:
                 self.server.publish(
                     encode_jpeg(cv2.add(view, noise.integers(0, 6, view.shape, np.uint8)))
                 )
@@ -120,7 +125,7 @@ def failure(arguments):
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_follow_centres_the_marker_and_a_signal_ends_it_in_good_order(desk, capfd, name):
-    desk.after_frames, desk.event = 60, lambda: signal.raise_signal(signal.Signals[name])
+    desk.after_frames, desk.event = 110, lambda: signal.raise_signal(signal.Signals[name])
     main(desk.follow)
     entry, output = kept_run(desk), "".join(capfd.readouterr())
     assert (entry["ended_by"], entry["target"], entry["damaged_requests"]) == (name, "marker", 0)
@@ -156,7 +161,7 @@ def test_follow_rides_out_both_gaps_and_records_the_video_by_the_clock(desk, cap
 
     def come_back():
         time.sleep(1)
-        desk.frozen, desk.after_frames = False, desk.log.read_text().count("\n") + 45
+        desk.frozen, desk.after_frames = False, desk.log.read_text().count("\n") + 75
         desk.event = lambda: signal.raise_signal(signal.SIGINT)
 
     desk.after_frames, desk.event = 30, lose_the_port
@@ -183,11 +188,24 @@ def test_ctrl_c_ends_a_wait_for_the_camera(desk, command):
     assert entry["ended_by"] == "SIGINT" and events(desk)[-1] == "camera_lost"
 
 
-def test_a_runaway_mount_is_named_and_parked(desk):
+def test_a_frozen_picture_is_reopened_and_then_ends_the_run(desk, monkeypatch):
+    monkeypatch.setattr(LiveCamera, "reopen", lambda camera: setattr(camera.gaps, "patience_s", 0))
+    monkeypatch.setattr(guard, "FROZEN_EVERY_S", 0.5)
+    desk.after_frames, desk.event = 5, lambda: setattr(desk, "repeating", True)
+    assert "repeats one picture" in failure(desk.follow) and "gave up" in kept_run(desk)["ended_by"]
+
+
+def test_a_reversed_mount_is_named_and_followed_with(desk, capfd):
     desk.pan_sign = -1
-    assert desk.terminal.port in failure(desk.follow)
-    assert kept_run(desk)["loop_wall_s"] < 30
-    assert desk.widths_us == (1500, 1500)
+
+    def follow_on():
+        desk.after_frames = desk.log.read_text().count("\n") + 75
+        desk.event = lambda: signal.raise_signal(signal.SIGINT)
+
+    desk.at_event = "wiring", follow_on
+    main(desk.follow)
+    assert "pan reversed" in capfd.readouterr().out
+    assert desk.widths_us == pytest.approx((3000 - MARKER_US[0], MARKER_US[1]), abs=25)
     assert min(pulse.widths_us[0] or 1500 for pulse in list(desk.board.pulses)) >= 1000
 
 
@@ -198,6 +216,7 @@ def test_bad_input_is_refused_before_anything_moves_or_is_written(desk, tmp_path
     assert f"320 x 240 frames, but rig file {rig}" in failure([*desk.follow, "--rig", str(rig)])
     assert "choose from: stm32" in failure([*desk.follow, "--protocol", "pelco"])
     assert "it has: marker" in failure([*desk.follow, "--target", "uav"])
+    assert "centre" in failure([*desk.follow, "--aim", "feet"])
     assert "already holds a run" in failure(["follow", *desk.flags, "--out", str(tmp_path)])
     assert "***@" in failure(["follow", "--port", "COM1", desk.url])
     assert "***@" in failure(["follow", "--port", "COM1", "--rig", desk.url])

@@ -173,6 +173,20 @@ def test_the_resting_command_is_not_skipped_on_a_slow_wire():
     assert port.writes == [b"#0P1700#1P1500\r", b"#0P1650#1P1500\r"]
 
 
+def test_the_mount_rests_once_when_a_camera_gap_begins(cable):
+    port, devices = cable
+    rests = []
+    devices.rest = lambda: rests.append(devices.send(Command(1550, 1450))) or 0.0
+    drive(port, devices, frames=2)
+    devices.camera.while_waiting()
+    assert not rests
+    devices.camera.gaps.length_s = 1.0
+    for _ in range(3):
+        devices.camera.while_waiting()
+        port.sleep(0.05)
+    assert len(rests) == 1 and tuple(port.board.pulses[-1].widths_us.values()) == (1550, 1450)
+
+
 def test_an_adapter_that_comes_back_under_another_name_is_found(monkeypatch):
     (old_end, old), (new_end, new) = os.openpty(), os.openpty()
     adapter = SimpleNamespace(device=os.ttyname(old), vid=0x403, hwid="USB LOCATION=1-2")

@@ -82,6 +82,17 @@ def test_servos_left_off_centre_start_with_a_glide(port):
     assert tuple(widths_us[-1]) == (1500, 1500)
 
 
+def test_the_soft_start_and_parking_go_home_even_beyond_the_safe_pulses(port, tmp_path):
+    (tmp_path / "rig.toml").write_text(
+        "[pan]\nhome_deg = 81\nreversed = true\n[tilt]\nhome_deg = -13.5"
+    )
+    with mount_on(port, load_safe_rig(tmp_path / "rig.toml")) as mount:
+        assert tuple(port.board.pulses[-1].widths_us.values()) == (900, 1400)
+        widths_after(mount, port, 1500, 1500)
+        mount.park()
+        assert tuple(port.board.pulses[-1].widths_us.values()) == (900, 1400)
+
+
 def test_a_board_that_reboots_when_its_port_opens_still_gets_the_first_move():
     class Rebooting(EmulatedPort):
         noise = random.Random(0).randbytes(300) + b"bootloader v1.2\r\n"
