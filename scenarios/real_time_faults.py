@@ -39,7 +39,7 @@ class RealTimeFaults(RunCommand):
         for kind in dict.fromkeys(self.kind):
             for seed in range(self.seed, self.seed + self.runs):
                 trial = TRIALS[kind](seed, np.random.default_rng(seed))
-                entry = play_trial(kind, trial, seed, folder / f"{kind}-{seed}") | {"seed": seed}
+                entry = play_trial(kind, trial, seed, folder / f"{kind}-{seed}")
                 verdict = ", ".join(entry["failures"]) or "passed"
                 print(f"{kind} {seed} ({trial.title}): {verdict}", flush=True)
                 figures = (figure(entry.get(name)) for name in COLUMNS)

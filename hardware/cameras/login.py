@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from hardware.errors import LoginError
 
 HASHES = {"MD5": "md5", "SHA": "sha1", "SHA-256": "sha256", "SHA-512-256": "sha512_256"}
+FIRST_USE = "00000001"
 SCHEME_OR_FIELD = re.compile(r'([\w-]+)(?:\s*=\s*(?:"((?:\\.|[^"\\])*)"|([^\s,]*)))?')
 
 
@@ -54,7 +55,7 @@ def _digest(asked: dict[str, str], user: str, password: str, target: str) -> str
     secret = hashed(user, realm, password)
     if algorithm.endswith("-SESS"):
         secret = hashed(secret, nonce, own_nonce)
-    counted = ("00000001", own_nonce, "auth") if qualities else ()
+    counted = (FIRST_USE, own_nonce, "auth") if qualities else ()
     quoted = {"username": user, "realm": realm, "nonce": nonce, "uri": target}
     quoted["response"] = hashed(secret, nonce, *counted, hashed("GET", target))
     bare = [f"algorithm={asked['algorithm']}"] if "algorithm" in asked else []
@@ -62,6 +63,6 @@ def _digest(asked: dict[str, str], user: str, password: str, target: str) -> str
         quoted["opaque"] = asked["opaque"]
     if qualities:
         quoted["cnonce"] = own_nonce
-        bare += ["qop=auth", f"nc={counted[0]}"]
+        bare += ["qop=auth", f"nc={FIRST_USE}"]
     escaped = {key: re.sub(r'["\\]', r"\\\g<0>", value) for key, value in quoted.items()}
     return "Digest " + ", ".join([*(f'{key}="{value}"' for key, value in escaped.items()), *bare])

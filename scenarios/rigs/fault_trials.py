@@ -60,8 +60,8 @@ def bracket_trial(number: int, chance: np.random.Generator) -> Trial:
     stand_deg = bracket_deg + side * round(chance.uniform(2, 12))
     walk_s = abs(stand_deg) / WALK_DEG_S
     times_s = np.cumsum([2.5, walk_s, STAND_S, walk_s, 2.0])
-    stop = {"max_deg" if side > 0 else "min_deg": float(bracket_deg)}
-    faults: list[Fault] = [Bracket(axis=AXES[axis], **stop), *[BareWalls()] * (number % 2)]
+    keys = {"axis": AXES[axis], "max_deg" if side > 0 else "min_deg": float(bracket_deg)}
+    faults: list[Fault] = [Bracket.model_validate(keys), *[BareWalls()] * (number % 2)]
     if number % 3 == 2:
         faults.append(Darkness(from_s=times_s[1], for_s=STAND_S - 2))
         times_s[-1] += 8  # A search may have to find it again.

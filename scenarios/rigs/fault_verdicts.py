@@ -54,7 +54,7 @@ def play_trial(kind: str, trial: Trial, seed: int, folder: Path) -> dict[str, An
     # Up to a second of latency is beyond the default controller, which is no fault of the guard.
     judged = MOST.keys() - ({"error_deg"} if kind == "healthy" else set())
     failures = [name for name in figures if name in judged and not abs(figures[name]) <= MOST[name]]
-    return {"kind": kind, "trial": trial.title, **figures, "failures": failures}
+    return {"kind": kind, "seed": seed, "trial": trial.title, **figures, "failures": failures}
 
 
 def _figures(
