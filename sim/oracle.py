@@ -6,24 +6,19 @@ import numpy as np
 
 from control.arrays import Image
 from control.errors import InputError
-from control.loop import Frame, Sighting, Subject
-from control.messages import Command
 from control.rig_batch import as_records
-from perception.detections import Detections, Detector, box_overlaps
+from perception.detections import Detections, Detector
 from perception.detectors import make_detector
 from perception.detectors.filtered import matching_labels
 from perception.detectors.registry import DEFAULT, real_camera_detector
 from perception.eye import Eye
-from sim.filmed.verdicts import holds
+from sim.pointing import FilmedEye, PointedEye
 from sim.script import Episode
 from sim.sensing import SENSING, SensingModel, detection_error_px
-from sim.twin import Twin
-from sim.world.motions import LEAD_IN_S
+from sim.twin import LEAST_SHOWN_FRACTION, Twin
 from sim.world.targets import TARGETS
 
 ORACLE = "oracle"
-LEAST_SHOWN_FRACTION = 0.4
-POINTED_IOU = 0.3
 BODY_CENTRE = "centre"
 """The rendered twin's aim, since its error is the angle to the body's centre."""
 
@@ -106,42 +101,8 @@ class TwinDetector:
         """Perception that follows the twin's kind of target."""
         film = twin.episode.staging.film
         labels, aim = ((), film.aim) if film else (self.labels(twin), BODY_CENTRE)
-        if twin.episode.staging.others or (film and film.truth):
-            return _PointedEye(self.on(twin), twin, labels, aim)
+        if film and film.truth:
+            return FilmedEye(self.on(twin), twin, film)
+        if twin.episode.staging.others:
+            return PointedEye(self.on(twin), twin, labels, aim)
         return Eye(self.on(twin), twin.episode.rig, labels, aim=aim)
-
-
-class _PointedEye(Eye):
-    """Among several targets the subject is pointed out once, as a user's click would.
-
-    Footage may be clicked on only while its first frame stands still.
-    """
-
-    def __init__(self, detector: Detector, twin: Twin, labels: Sequence[str], aim: str) -> None:
-        super().__init__(detector, twin.episode.rig, labels, aim=aim)
-        self._twin, self._to_be_pointed = twin, True
-
-    def look(self, frame: Frame, last_command: Command | None) -> Sighting:
-        truth = self._twin.truth
-        if self._twin.episode.staging.film and truth.exposure_s >= LEAD_IN_S:
-            self._to_be_pointed = False
-        if self._to_be_pointed and truth.shown_fraction >= LEAST_SHOWN_FRACTION:
-            super().select(((truth.box_px[:2] + truth.box_px[2:]) / 2).tolist())
-        sighting = super().look(frame, last_command)
-        if self._to_be_pointed and (subject := sighting.subject):
-            self._to_be_pointed = not self._is_the_one(subject)
-        return sighting
-
-    def _is_the_one(self, subject: Subject) -> bool:
-        truth, film = self._twin.truth, self._twin.episode.staging.film
-        if film is not None:
-            return holds(subject, truth.boxes_px, film.label)
-        return bool(box_overlaps(np.array(subject.box_px), truth.box_px) >= POINTED_IOU)
-
-    def select(self, point_px: Sequence[float]) -> None:
-        self._to_be_pointed = False
-        super().select(point_px)
-
-    def select_box(self, box_px: Sequence[float]) -> None:
-        self._to_be_pointed = False
-        super().select_box(box_px)

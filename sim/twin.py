@@ -22,6 +22,9 @@ from sim.rendering.views import Pose, View
 from sim.script import Episode
 from sim.world.scenes import BLANK, Scene, shared_scene, usual_place
 
+LEAST_SHOWN_FRACTION = 0.4
+"""With less of it showing, a target is neither found by the oracle nor clicked on."""
+
 
 class SimulatedMount(Mount, Protocol):
     """A mount that the twin can step and read."""

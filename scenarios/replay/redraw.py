@@ -50,7 +50,8 @@ def show_recorded(report: Report, runs: Sequence[StoredRun], logs: Sequence[Reco
     if logs:
         report.text(
             "In the twin, error is the true angle between the subject and the optical axis, over"
-            " all frames. On a real rig it is the detected box's, over the frames that have one."
+            " all frames. Of footage it is to the true aim point. On a real rig, and of footage"
+            " without boxes, it is the detected box's, over the frames that have one."
         )
         titles = ["Run", "Controller", "Frames", "Seconds", "RMS error (°)", "Seen (%)"]
         report.table(Table(titles, [_row(each) for each in logs]))

@@ -18,7 +18,7 @@ GREEN, RED, BLUE, WHITE = (60, 230, 90), (255, 60, 60), (70, 150, 255), (255, 25
 
 
 def annotate(step: Step, caption: str, width_px: int = PANE_WIDTH_PX) -> Image:
-    """The frame with the paper's marks: a green box, its red centre and a blue image centre."""
+    """The frame with the paper's marks: a green box, a red aim point and a blue centre."""
     scale = width_px / step.frame.image.shape[1]
     height_px = max(1, round(step.frame.image.shape[0] * scale))
     pane = cv2.resize(step.frame.image, (width_px, height_px), interpolation=cv2.INTER_AREA)
@@ -29,7 +29,7 @@ def annotate(step: Step, caption: str, width_px: int = PANE_WIDTH_PX) -> Image:
     if subject := step.sighting.subject:
         x1, y1, x2, y2 = (round(scale * side) for side in subject.box_px)
         cv2.rectangle(pane, (x1 - 2, y1 - 2), (x2 + 1, y2 + 1), GREEN, 1)
-        cv2.circle(pane, ((x1 + x2) // 2, (y1 + y2) // 2), 1, RED, -1)
+        cv2.circle(pane, [round(scale * part) for part in subject.aim_px], 1, RED, -1)
         status = f"{subject.label} {subject.confidence:.2f}"
     pane[:22] = pane[:22] // 3
     cv2.putText(

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from control.errors import InputError
-from control.guard import Guard
+from control.guard import Event, Guard
 from control.loop import Controller, Step, follow
 from control.metrics import Trace, following_scores
 from control.rig import Rig
@@ -56,9 +56,9 @@ def follow_in_twin(
     return follow(twin, detector.eye(twin), controller, twin.mount, guard)
 
 
-def twin_guard(rig: Rig) -> Guard:
-    """A real rig's guard. It waits for a frozen picture to thaw, and only keeps its events."""
-    return Guard(rig, on_frozen=lambda frozen_s: None, on_event=lambda event: None)
+def twin_guard(rig: Rig, on_event: Callable[[Event], None] = lambda event: None) -> Guard:
+    """A real rig's guard, but one that prints nothing and waits for a frozen picture to thaw."""
+    return Guard(rig, on_frozen=lambda frozen_s: None, on_event=on_event)
 
 
 def record_twin(

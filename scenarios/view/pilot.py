@@ -147,6 +147,8 @@ class Pilot:
     def _restart(self, name: str, changes: dict[str, float] | None = None) -> None:
         self._controller = self._knobs.take_over(self._rig, self._sent_us, name, changes)
         self._stale = False
+        if self._stage.guard is not None:
+            self._stage.guard.forget_controller()
 
     def _state(self) -> dict[str, Any]:
         return {

@@ -80,6 +80,8 @@ def _attended(
         pilot.tell(text)
         record.note(event, text, time_s)
 
+    if isinstance(stage, TwinStage):
+        stage.note = note
     if not isinstance(stage, RealStage):
         return nullcontext()
     return stage.devices.attended(stop, seconds, note)

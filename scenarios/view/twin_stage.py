@@ -52,6 +52,8 @@ class TwinStage:
         self.camera: FrameSource = twin
         self.mount: Mount = twin.mount
         self.detectors: Mapping[str, Detector] = {n: d.on(twin) for n, d in detectors.items()}
+        self.note: Callable[[float, str, str], None] = lambda time_s, event, text: None
+        """Is told what the guard says."""
         self._twin, self._named = twin, detectors
         self._choosing_frames, self._follows_a_target, self._start_s = 0, True, -math.inf
 
@@ -144,7 +146,8 @@ def open_twin(flags: "View") -> Iterator[TwinStage]:
     )
     with Twin(episode, scene_of(episode), ENDLESS_S) as twin:
         stage = (FilmedStage if film else TwinStage)(twin, scenario, detectors)
-        stage.guard = twin_guard(scenario.rig) if scenario.faults and flags.guard else None
+        if scenario.faults and flags.guard:
+            stage.guard = twin_guard(scenario.rig, lambda event: stage.note(*event))
         yield stage
 
 

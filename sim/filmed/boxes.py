@@ -81,7 +81,7 @@ def read_boxes(path: Path, size_px: tuple[int, int], identity: int | None = None
     places_px = np.column_stack(sides)
     table.refuse((frames < 1) | (frames >= 2**31) | (frames % 1 > 0), "frames count 1, 2, 3")
     table.refuse(identities % 1 > 0, "the identity is not a whole number")
-    table.refuse((places_px[:, 2:] < 0).any(axis=1), "the box has a negative size")
+    table.refuse(np.minimum(*sides[2:]) < 0, "the box has a negative size")
     whole_px = np.hstack([places_px[:, :2], places_px[:, :2] + places_px[:, 2:]])
     boxes_px = whole_px.clip(0, np.tile(size_px, 2))
     kept = _areas(boxes_px) > 0

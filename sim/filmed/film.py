@@ -57,6 +57,10 @@ class Film:
         """Whether the boxes say where the subject's head is."""
         return self.truth is not None and self.label in ("person", "face")
 
+    def stands_still(self, time_s: float) -> bool:
+        """Whether a time is in a lead-in."""
+        return (time_s + 1e-9) % self.seconds < LEAD_IN_S
+
     def frame_at(self, time_s: float) -> int:
         """The footage's frame that is shown at a time."""
         played_s = max((time_s + 1e-9) % self.seconds - LEAD_IN_S, 0)

@@ -59,7 +59,8 @@ class FilmedSet:
         rotations = row_rotations(camera.rotation, camera.turn_rad_s, row_delays_s)
         _fill_map(left, up, rotations, focal_px, np.divide(self._size_px, 2), self._map_px)
         footage = self._image_of(shown)
-        image = cv2.remap(footage, self._map_px, None, cv2.INTER_CUBIC, borderValue=SURROUND)  # type: ignore[call-overload]
+        warped = cv2.remap(footage, self._map_px, None, cv2.INTER_CUBIC, borderValue=SURROUND)
+        image = np.asarray(warped, np.uint8)
         smear_px = turn_smear_px(self._camera, camera.turn_rad_s)
         if len(taps := smear_taps(smear_px)) > 1:
             smear_rows(0, len(image), image.copy(), taps, image)

@@ -13,7 +13,6 @@ from sim.filmed.boxes import LEAST_VISIBLE
 from sim.filmed.film import Film
 from sim.filmed.filmed_set import seen_boxes_px
 from sim.rendering.views import Pose
-from sim.world.motions import LEAD_IN_S
 
 HEAD_SHARE = 1 / 7
 SURE_IOU = 0.5
@@ -32,7 +31,7 @@ def judge(film: Film, camera: Camera, pose: Pose, time_s: float, held: bool) -> 
     """One exposure. Whether it shows the subject is the footage's doing, wherever the view is."""
     assert film.truth is not None
     sight = film.truth.at(film.frame_at(time_s))
-    if time_s < LEAD_IN_S - 1e-9 or sight.visible_fractions[0] < LEAST_VISIBLE:
+    if film.stands_still(time_s) or sight.visible_fractions[0] < LEAST_VISIBLE:
         return Verdict(False, math.nan, math.nan)
     if not film.has_head:
         return Verdict(True, held, math.nan)

@@ -1,5 +1,6 @@
 import itertools
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,11 @@ from control.controllers import make_controller
 from control.errors import InputError
 from control.messages import Command
 from control.rig import changed_rig
+from scenarios.commands.control.sweep import Sweep
+from scenarios.runs.scenario_run import run_scenario
+from scenarios.runs.twin_run import twin_guard
+from scenarios.studies.engines import settled
+from scenarios.studies.trials import Setup, Trial, check_setup, play_trials
 from sim.batch_engine import BatchEngine, play
 from sim.faults import (
     BareWalls,
@@ -178,3 +184,38 @@ def test_a_wrong_fault_is_named(tmp_path, keys, words):
     (path := tmp_path / "wrong.toml").write_text(f'[[target]]\nmotion = "rest"\n[[fault]]\n{keys}')
     with pytest.raises(InputError, match=words):
         load_scenario(path)
+
+
+def test_a_guarded_run_says_what_it_learned_and_pushes_far_less(tmp_path):
+    walk = {"kind": "person", "waypoints": [[0, 6, 0], [2, 6, 0], [4, 5, 3], [8, 5, 3]]}
+    scenario = make_scenario(rig=RIG, target=walk, fault=Bracket(max_deg=15))
+    bare, guarded = (
+        run_scenario(scenario, "pid", TwinDetector(ORACLE), 0, tmp_path, guard=guard).summary()
+        for guard in (None, twin_guard(RIG))
+    )
+    assert bare["pushed_hard_s"] > 4 and guarded["pushed_hard_s"] < 2
+    assert "limit" in [event["kind"] for event in guarded["guard_events"]]
+
+
+def test_a_study_takes_the_engine_that_its_faults_need():
+    def engine_for(*faults, **flags):
+        return settled(Sweep(**flags), make_scenario(target=WALKER, fault=faults)).engine
+
+    assert engine_for(Bracket(max_deg=5)) == "batch"
+    assert engine_for(Dropout(for_s=1)) == engine_for(guard=True) == "twin"
+    with pytest.raises(InputError, match="--guard needs --engine twin"):
+        check_setup(Setup("pid", 4, guard=True))
+
+
+def test_a_push_is_scored_alike_whatever_shares_its_batch():
+    episode = episode_with(Bracket(max_deg=3))
+    quick = replace(episode, rig=changed_rig({}, SMALL | {"fps": 40}))
+    trials = [Trial(each, each.rig) for each in (episode, quick)]
+    alone, together = (play_trials(Setup("pid", 1), chosen)[0] for chosen in (trials[:1], trials))
+    assert 0.3 < alone["pushed_s"] == together["pushed_s"] < 1
+
+
+def test_a_run_without_a_frame_is_named(tmp_path):
+    scenario = make_scenario(rig=RIG, scene="blank", target=WALKER, fault=Dropout(for_s=9))
+    with pytest.raises(InputError, match="no frame reached the host"):
+        run_scenario(scenario, "pid", TwinDetector(ORACLE), 0, tmp_path)

@@ -1,4 +1,5 @@
 import csv
+import itertools
 import json
 import math
 import os
@@ -13,11 +14,14 @@ import pytest
 from control.controllers import make_controller
 from control.errors import InputError
 from control.geometry import pixel_to_ray
-from control.loop import Subject
+from control.loop import Subject, follow
 from perception.camera_motion import BackgroundTracker, turn_deg
+from scenarios.commands.control.view import View
 from scenarios.false_starts import FalseStarts
 from scenarios.filmed_scores import FilmedScores
 from scenarios.runs.twin_run import follow_in_twin, log_in_memory, log_scores
+from scenarios.view.feed import as_json
+from scenarios.view.twin_stage import open_twin
 from sim.batch_engine import BatchEngine
 from sim.filmed.boxes import read_boxes
 from sim.filmed.filmed_set import SURROUND, FilmedSet
@@ -122,6 +126,13 @@ def test_a_tall_walker_is_held_by_the_head_and_a_still_camera_loses_them(walk):
     assert centred["held_fraction"] == 1 and centred["head_in_view_fraction"] == 0
     still = scores_of(load_scenario(walk), "fixed-k,k=0,search=none")
     assert still["shown_frames"] == FRAMES and 0.3 < still["held_fraction"] < 0.7
+
+
+def test_the_subject_is_pointed_out_afresh_each_time_that_the_footage_starts(walk):
+    lingerer = mot_rows(4, range(FRAMES), lambda frame: (275, 40, 30, 170))
+    walk.with_suffix(".txt").write_text(mot_rows(3, range(FRAMES)) + lingerer)
+    twice = scores_of(load_scenario(walk, seconds=7, identity=3))
+    assert twice["shown_frames"] == 2 * FRAMES and twice["held_fraction"] == 1
 
 
 def test_an_identity_is_played_from_its_first_frame_to_its_last_and_then_again(walk):
@@ -298,3 +309,16 @@ def test_a_real_clip_is_model_labelled_and_its_head_is_framed(tmp_path):
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["runs"][0]["model_labelled"] and summary["pooled"]["all"]["shown_frames"] > 45
     assert summary["pooled"]["all"]["head_in_view_fraction"] > 0.95
+
+
+def test_the_live_view_gets_through_frames_without_the_subject(walk):
+    walk.with_suffix(".txt").write_text(mot_rows(3, [0, 1, 2, 6]))
+    with open_twin(View(scenario=walk, detector=["oracle"])) as stage:
+        law, counts = make_controller("pid", stage.rig), set()
+        for step in itertools.islice(
+            follow(stage.camera, stage.eye("oracle"), law, stage.mount), 25
+        ):
+            assert "error_deg" in stage.columns(step)
+            assert "NaN" not in as_json(stage.poses(step))
+            counts.add(len(stage.poses(step)["targets"]))
+    assert counts == {0, 1}

@@ -63,11 +63,12 @@ export class CameraView {
     pen.drawImage(this.picture, ...this.frame);
     stroke(pen, [[x - 14, y], [x + 14, y], null, [x, y - 14], [x, y + 14]], BLUE, 1.5);
     if (this.subject) {
-      const { box_px, label, confidence } = this.subject, { width_px, height_px } = this.camera;
+      const { box_px, aim_offset_px, label, confidence } = this.subject, { width_px, height_px } = this.camera;
       const [from, to] = [0, 2].map((i) => this.place([box_px[i] / width_px, box_px[i + 1] / height_px]));
       stroke(pen, outline(from, to), GREEN, 1.5);
       pen.fillStyle = RED;
-      pen.fillRect((from[0] + to[0]) / 2 - 1.5, (from[1] + to[1]) / 2 - 1.5, 3, 3);
+      const aim = this.place([width_px, height_px].map((side, i) => ((box_px[i] + box_px[i + 2]) / 2 + aim_offset_px[i]) / side));
+      pen.fillRect(aim[0] - 1.5, aim[1] - 1.5, 3, 3);
       const caption = `${label} ${confidence.toFixed(2)}`;
       pen.fillStyle = "#000a";
       pen.fillRect(from[0] - 1, from[1] - 21, pen.measureText(caption).width + 6, 16);
