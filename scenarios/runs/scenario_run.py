@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from control.controllers.registry import make_controller
-from control.guard import Event, Guard, MountError
+from control.guard import Guard, MountError
 from control.loop import Step
 from control.rig import Rig
 from scenarios.commands.control.play import Play
@@ -54,7 +54,8 @@ def play_scenario(
         make_controller(name, loaded.rig)
     folder = claim_folder(settings.out, "play", settings, loaded.rig, scenario=loaded.table)
 
-    runs, entries, label = {}, {}, loaded.episode().target.label
+    runs, label = {}, loaded.episode().target.label
+    entries: dict[str, dict[str, Any]] = {}
     for name in names:
         guard = twin_guard(loaded.rig) if settings.guard else None
         runs[name] = run_scenario(loaded, name, detector, settings.seed, folder, guard=guard)
@@ -91,15 +92,14 @@ def run_scenario(
 ) -> TwinRun:
     """One run, with its log in the folder. The controller may be `told` of another rig."""
     episode = scenario.episode(seed)
-    stops: list[Event] = []
+    stops: list[dict[str, Any]] = []
 
     def until_stopped(steps: Iterator[Step]) -> Iterator[Step]:
         try:
             yield from steps
         except MountError as error:
-            stops.append(
-                Event(twin.now_s(whole_frame=False), "stop", f"the run is stopped: {error}")
-            )
+            text = f"the run is stopped: {error}"
+            stops.append({"time_s": twin.now_s(whole_frame=False), "kind": "stop", "text": text})
 
     with Twin(episode, scene_of(episode), scenario.seconds) as twin:
         law = make_controller(controller, told or episode.rig)
@@ -108,7 +108,7 @@ def run_scenario(
         run = record_twin(twin, steps, log_path, controller)
         notes: dict[str, Any] = {**twin.pushing()} if episode.has_brackets else {}
     if guard is not None:
-        notes["guard_events"] = [event._asdict() for event in (*guard.events, *stops)]
+        notes["guard_events"] = [event._asdict() for event in guard.events] + stops
     return replace(run, notes=notes)
 
 

@@ -28,9 +28,9 @@ USUAL_MOTION = "stop-and-go"
 
 def run_sweep(flags: "Sweep") -> None:
     """Do what the flags ask, and write the results."""
-    scenario = flags.scenario and load_scenario(
-        flags.scenario, flags.rig, flags.seconds, **flags.footage_keys
-    )
+    scenario = None
+    if flags.scenario:
+        scenario = load_scenario(flags.scenario, flags.rig, flags.seconds, **flags.footage_keys)
     flags, rig = settled(flags, scenario), scenario.rig if scenario else load_rig(flags.rig)
     plan = _plan(flags, scenario)
     digests = fingerprint(plan)

@@ -1,39 +1,31 @@
 """Turns a scenario's keys into episodes."""
 
-import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path as FilePath
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
-from control.arrays import Floats
 from control.errors import InputError
 from control.limits import LONGEST_EPISODE_S
 from control.rig import Rig, load_rig, read_toml, rig_table
 from sim.faults import BareWalls, Faults
 from sim.faults.kinds import of_kind, parse_fault
+from sim.scenario.cast import USUAL_S, make_actor, make_occluder
 from sim.scenario.keys import (
     DRAWN_KEYS,
-    LARGEST_M,
     FootageKeys,
     OccluderKeys,
     ScenarioKeys,
     TargetKeys,
 )
-from sim.scenario.mesh_file import read_shape
-from sim.scenario.routes import read_route, route_through
 from sim.script import Actor, Episode, Staging
-from sim.world.motions import MOTIONS, Draws, Motion, Path
-from sim.world.occluders import Occluder
-from sim.world.targets import TARGETS, Target
+from sim.world.motions import MOTIONS, Motion
+from sim.world.targets import TARGETS
 
 if TYPE_CHECKING:
     from sim.filmed.film import Film
 
-USUAL_S = 10.0
 SNIFFED_BYTES = 4096
 RIG_SECTIONS = ("camera", "pan", "tilt")
 
@@ -181,7 +173,7 @@ def _build(origin: _Origin) -> Scenario:
     ends_s = []
     for number, target in enumerate(targets, start=1):
         with _blaming(f"{source}, target {number}"):
-            actor, end_s = _actor(target, folder, rig)
+            actor, end_s = make_actor(target, folder, rig)
         actors.insert(0 if target.subject else len(actors), actor)
         ends_s.append(end_s)
 
@@ -199,7 +191,7 @@ def _build(origin: _Origin) -> Scenario:
     files = [folder / file for each in targets for file in (each.path, each.mesh) if file]
     files += [place] if isinstance(place, FilePath) else []
     subject, *others = actors
-    boxes = tuple(map(_occluder, occluders))
+    boxes = tuple(map(make_occluder, occluders))
     staging = Staging(subject.target, tuple(others), boxes, place, keys.light, keys.props)
     return Scenario(name, seconds, rig, subject.motion, staging, table, tuple(files), faults)
 
@@ -247,53 +239,3 @@ def _place(scene: str | None, folder: FilePath) -> str | FilePath | None:
     panorama = folder / scene.replace("\\", "/")
     make_scene(panorama if panorama.suffix else FilePath(scene), seed=0)
     return panorama.resolve()
-
-
-def _actor(keys: TargetKeys, folder: FilePath, rig: Rig) -> tuple[Actor, float]:
-    """Also when its path ends."""
-    target = _target(keys, folder)
-    if keys.motion:
-        motion, end_s = MOTIONS[keys.motion], USUAL_S
-    else:
-        route = (
-            read_route(folder / keys.path, target, rig.camera.height_m)
-            if keys.path
-            else route_through(keys.waypoints or (), target)
-        )
-        motion, end_s = Motion(route, target.label, exact=True), route.seconds
-    if keys.turn_deg:
-        motion = replace(motion, path=functools.partial(_turned, motion.path, keys.turn_deg))
-    return Actor(target, motion), end_s
-
-
-def _turned(
-    path: Callable[[Draws, Floats], Path], turn_deg: float, draws: Draws, time_s: Floats
-) -> Path:
-    straight = path(draws, time_s)
-    return straight._replace(azimuth_deg=straight.azimuth_deg + turn_deg)
-
-
-def _target(keys: TargetKeys, folder: FilePath) -> Target:
-    usual = TARGETS[keys.kind or (MOTIONS[keys.motion].target if keys.motion else "agv")]
-    label, shape, size_m = usual.label, usual.shape, np.array(usual.size_m)
-    if keys.mesh:
-        shape = own = read_shape(folder / keys.mesh, keys.up, repainted=keys.paint is not None)
-        label, size_m = keys.kind or keys.mesh.stem, own.size
-    if keys.size_m:
-        size_m = np.multiply(keys.size_m, size_m / size_m.max() if len(keys.size_m) == 1 else 1)
-    elif size_m.max() > LARGEST_M:
-        raise InputError(f"the mesh is {size_m.max():g} m long if its unit is m; give size_m")
-    return replace(
-        usual,
-        label=keys.label or label,
-        size_m=tuple(size_m.tolist()),
-        shape=shape,
-        paint=keys.paint or usual.paint,
-        trim=keys.trim or usual.trim,
-    )
-
-
-def _occluder(keys: OccluderKeys) -> Occluder:
-    ahead_m, left_m, height_m = (*keys.at_m, 0.0)[:3]
-    centre_m = ahead_m, left_m, height_m + keys.size_m[2] / 2
-    return Occluder(centre_m, keys.size_m, keys.yaw_deg, keys.paint)
