@@ -157,4 +157,5 @@ def observation_of(frame: Frame, sighting: Sighting, time_s: float) -> Observati
         subject.size_px,
         subject.confidence,
         subject.identity,
+        box_px=subject.box_px,
     )

@@ -25,6 +25,8 @@ class Leash(NamedTuple):
     search_lowest_us: Pair
     search_highest_us: Pair
     """The range that the mount may be able to reach, given time."""
+    rewired: bool = False
+    """The wiring has just been corrected, so what was learned of the mount until now is wrong."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Observation:
     identity: int | None = None
     confirming: bool = False
     """Whether something that may become the subject is in view, but is not yet confirmed."""
+    box_px: tuple[float, float, float, float] | None = None
     leash: Leash | None = None
 
 

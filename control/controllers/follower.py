@@ -84,6 +84,8 @@ class Follower:
 
     def _heed(self, leash: Leash) -> None:
         """The law and the search then know what is really sent, and so nothing winds up."""
+        if leash.rewired:
+            self.reset(np.ones(1, bool))
         np.copyto(self.sent_us, leash.sent_us, where=np.rint(self.sent_us) != leash.sent_us)
         self.rigs.lowest_us[0], self.rigs.highest_us[0] = leash.lowest_us, leash.highest_us
         self._search_range_us = (

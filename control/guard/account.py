@@ -99,10 +99,14 @@ class Account:
         places_deg = commanded.places_deg(self._arrival_s[:, None] - lags_s)
         return np.asarray(self._costs(places_deg).min(axis=(0, 2)))
 
-    def answer(self, commanded: Commanded, since_s: float, lags_s: Floats) -> Answer:
-        """Nudges are the only moves that the view did not cause, so only they can show a stall."""
+    def answer(self, commanded: Commanded, since_s: float, lags_s: Floats, held: bool) -> Answer:
+        """Nudges are the only moves that the view did not cause, so only they can show a stall.
+
+        A servo that is `held` made no other move in these samples.
+        """
         rest_deg, nudges_deg = commanded.split_deg(self._arrival_s[:, None] - lags_s, since_s)
-        rest, nudges = self._whiten @ (rest_deg - rest_deg[-1]), self._whiten @ nudges_deg
+        rest_deg = (rest_deg - rest_deg[-1]) * (not held)
+        rest, nudges = self._whiten @ rest_deg, self._whiten @ nudges_deg
         # The rest of the motion gets a gain of its own, and so counts neither for nor against.
         rest /= np.sqrt(np.square(rest).sum(axis=1, keepdims=True) + 1 / GAINS[1])
         seen_rest, nudges_rest = (self._seen * rest).sum(axis=1), (nudges * rest).sum(axis=1)

@@ -8,7 +8,7 @@ SHORT_LEAD_DEG, LONG_LEAD_DEG = 3.5, 30.0
 HARMLESS_DEG, HARD_DEG = 0.7, 5.0
 """A servo that is sent this far past a bracket is not yet straining, and is near its stall."""
 HARD_BUDGET_S, LEAST_HARD_S, LONGEST_PUSH_S = 1.9, 0.75, 4.0
-CLOSE_ENOUGH_DEG, BACK_OFF_DEG = 4.0, 1.0
+CLOSE_ENOUGH_DEG, BACK_OFF_DEG, SAME_STOP_DEG = 4.0, 1.0, LONG_LEAD_DEG
 FIRST_RETRY_S, LONGEST_RETRY_S = 300.0, 86_400.0
 SHUT_S, SHUT_TO_SEARCH_S = 2.0, 20.0
 
@@ -21,12 +21,15 @@ class Edge:
         self.proven_deg = home_deg
         self.blocked_deg = math.inf
         """It has failed to get this far, so a stop lies between `proven_deg` and here."""
+        self.learned = False
+        """Whether that is taken for a limit. Until then it only makes the servo go gently."""
         self.doubted_deg = math.inf
         """Where it seemed to stop, until a nudge settles the matter."""
         self._beyond: deque[tuple[float, float]] = deque()
-        self._wary = False
+        self._wary_s = 0.0
+        """How long it went unproven before its lead was drawn in, or 0 if that has not happened."""
         self._shut_s = self._shut_to_search_s = -math.inf
-        self._retry_s, self._retry_after_s = math.inf, FIRST_RETRY_S
+        self._retry_s, self._retry_after_s = -math.inf, FIRST_RETRY_S
 
     def note(self, time_s: float, sent_deg: float) -> None:
         """Take a command that was sent."""
@@ -46,37 +49,53 @@ class Edge:
             since_s = sent_s
         return time_s - since_s
 
-    def prove(self, angle_deg: float) -> bool:
-        """Take word that it has been there, and say whether that clears a learned limit."""
-        if angle_deg > self.proven_deg:
-            self._wary &= angle_deg < self.proven_deg + HARMLESS_DEG
-            self.proven_deg = angle_deg
-        if cleared := self.proven_deg > self.blocked_deg + BACK_OFF_DEG:
-            self.blocked_deg = self._retry_s = math.inf
-            self._retry_after_s = FIRST_RETRY_S
-        return cleared
+    def prove(self, angle_deg: float, free: bool = True) -> bool:
+        """Take word that it has been there, and say whether that clears a learned limit.
 
-    def block(self, time_s: float, angle_deg: float) -> None:
-        """Learn a limit. It is tried again after a while, since it may have been a hand."""
-        if time_s >= self._retry_s:
+        `free` says that the word is fresh enough to show that it is still moving.
+        """
+        if free and angle_deg > self.proven_deg + HARMLESS_DEG:
+            self._wary_s = 0.0
+        self.proven_deg = max(self.proven_deg, angle_deg)
+        if self.proven_deg <= self.blocked_deg + BACK_OFF_DEG:
+            return False
+        learned, self.learned = self.learned, False
+        self.blocked_deg, self._retry_s, self._retry_after_s = math.inf, -math.inf, FIRST_RETRY_S
+        return learned
+
+    def block(self, time_s: float, angle_deg: float, plain: bool) -> bool:
+        """Take a stall, and say whether it shows a new limit. One that is not plain must recur.
+
+        A limit is tried again after a while, since it may have been a hand.
+        """
+        again = self.blocked_deg - angle_deg < SAME_STOP_DEG
+        news = (plain or again) and not (self.learned and again)
+        if self.learned and time_s >= self._retry_s:
             self._retry_after_s = min(2 * self._retry_after_s, LONGEST_RETRY_S)
-        self.blocked_deg = min(self.blocked_deg, angle_deg)
-        self._retry_s = time_s + self._retry_after_s
+        self.blocked_deg, self.learned = min(self.blocked_deg, angle_deg), plain or again
+        self._retry_s = time_s + self._retry_after_s * self.learned
+        return news
 
     def watch(self, time_s: float, seeing: bool, hard_s: float) -> None:
         """Draw in the lead of a command that has gone unproven for longer than is safe."""
-        self._wary |= self.unproven_s(time_s, HARD_DEG) > hard_s
+        if (pressed_s := self.unproven_s(time_s, HARD_DEG)) > hard_s:
+            self._wary_s = pressed_s
         unproven_s = self.unproven_s(time_s, HARMLESS_DEG)
         if unproven_s > LONGEST_PUSH_S:
             self._shut_s = time_s + SHUT_S
         if unproven_s > LONGEST_PUSH_S or (unproven_s and not seeing):
             self._shut_to_search_s = time_s + SHUT_TO_SEARCH_S
 
+    def pressed_s(self, time_s: float) -> float:
+        """How long it has pushed hard, now that it is known to have stalled."""
+        pressed_s, self._wary_s = max(self._wary_s, self.unproven_s(time_s, HARD_DEG)), 0.0
+        return pressed_s
+
     def allowed_deg(self, time_s: float, onward_deg: float, bold: bool) -> float:
         """The farthest that it may be sent now. In new ground it goes no farther than onward."""
         if self._trusted or self._settled(time_s):
             return self.searched_deg(time_s, True)
-        bold = bold and not self._wary and math.isinf(self.blocked_deg)
+        bold = bold and not self._wary_s and math.isinf(self.blocked_deg)
         lead_deg = LONG_LEAD_DEG if bold else SHORT_LEAD_DEG
         if time_s < self._shut_s:
             lead_deg = 0.0
@@ -96,8 +115,8 @@ class Edge:
     @property
     def safe_deg(self) -> float:
         """The farthest that it can be left."""
-        back_off_deg = BACK_OFF_DEG if math.isfinite(self.blocked_deg) else 0.0
-        return min(self.proven_deg - back_off_deg, self.doubted_deg, self.limit_deg)
+        clear_deg = max(self.blocked_deg - 3 * BACK_OFF_DEG, self.proven_deg - BACK_OFF_DEG)
+        return min(self.proven_deg, clear_deg, self.doubted_deg, self.limit_deg)
 
     @property
     def _trusted(self) -> bool:

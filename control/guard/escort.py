@@ -16,9 +16,11 @@ from control.guard.timing import Timing
 WINDOW_S, WINDOW_SAMPLES, BEFORE_NUDGE_SAMPLES = 1.5, 10, 7
 REFINE_LAG_EVERY_S = 0.5
 SLIGHT_PUSH_S, STOP_ERROR_DEG = 1.5, 1.0
-ANSWERED_WEIGHT = 7.0
+ANSWERED_WEIGHT, PLAIN_SHARE = 7.0, 0.2
 # As shares of the gain with which the servo first answered.
 ANSWERED_SHARE, SILENT_SHARE, WHOLE_SHARE = 0.4, 0.6, 0.7
+COURSE_S, SPURT_DEG_S = 0.2, 6.0
+VAGUE_DEG = 6.0
 STILL_SAMPLES, STILL_DEG, UNANSWERED_DEG = 3, 0.4, 3.0
 AHEAD_DEG, CHASED_DEG = 1.0, 8.0
 FIRST_CALM_S, LONGEST_CALM_S = 1.0, 16.0
@@ -31,6 +33,10 @@ class Stall(NamedTuple):
     free_deg: float
     """The servo probably got this far."""
     blocked_deg: float
+    likely_deg: float
+    """The best guess at the stop."""
+    plain: bool
+    """Whether the view stood quite still, and the stop is placed well enough to be named."""
 
 
 class Escort:
@@ -43,6 +49,7 @@ class Escort:
     def __init__(self, servo: Servo, seen: Seen, timing: Timing, notes: Notes) -> None:
         self._servo, self._seen, self._timing, self._notes = servo, seen, timing, notes
         self._side, self._free_deg = 1, math.inf
+        self._stops_deg = {1: math.inf, -1: math.inf}
         self._calm_until_s, self._calm_s = -math.inf, FIRST_CALM_S
         self._refined_s = self._began_s = -math.inf
 
@@ -86,7 +93,9 @@ class Escort:
             if doubtful or out_deg.max() > edge.proven_deg + HARMLESS_DEG / 2:
                 account = account or Account(testimony, servo.axis, servo.sign)
                 reach = account.reach(servo.commanded, side, self._timing.near_lags_s)
-                self._prove(time_s, edge, reach.proven_deg)
+                self._prove(time_s, edge, reach.proven_deg, background and not still)
+                if math.isfinite(reach.stop_deg):
+                    self._stops_deg[side] = reach.stop_deg
                 if (
                     doubtful
                     and out_deg[-STILL_SAMPLES + 1 :].min() > reach.stop_deg + UNANSWERED_DEG
@@ -128,9 +137,10 @@ class Escort:
         size_deg = (side if outwards else -side) * servo.nudge_deg
         # It waits to be told apart from a step back.
         wait_s = self._seen.spacing_s * math.isfinite(edge.doubted_deg)
-        servo.nudge = Nudge(
-            size_deg, self._timing.width_s(servo.nudge_deg), time_s, wait_s, outwards
-        )
+        earlier_deg = servo.commanded.course_deg(time_s - COURSE_S)
+        rate_deg_s = max(side * (servo.course_deg - earlier_deg) / COURSE_S, 0.0)
+        width_s, fastest_deg_s = self._timing.width_s(servo.nudge_deg), rate_deg_s + SPURT_DEG_S
+        servo.nudge = Nudge(size_deg, width_s, time_s, wait_s, outwards, outwards * fastest_deg_s)
 
     def _verdict(self, time_s: float, nudge: Nudge) -> Stall | None:
         servo, edge, lags_s = self._servo, self._servo.edges[self._side], self._timing.near_lags_s
@@ -143,7 +153,9 @@ class Escort:
             if (testimony := self._seen.testimony(witness, since_s)) is None:
                 continue
             account = Account(testimony, servo.axis, servo.sign)
-            gain, spread, weight = account.answer(servo.commanded, nudge.start_s, lags_s)
+            gain, spread, weight = account.answer(
+                servo.commanded, nudge.start_s, lags_s, held=False
+            )
             share, witnessed = gain[weight.argmax()] / servo.gain, witnessed or spread.max() < 1
             if weight.max() > ANSWERED_WEIGHT and share > ANSWERED_SHARE:
                 if not nudge.outwards:
@@ -151,28 +163,42 @@ class Escort:
                 self._answered(time_s, edge, base_deg)
                 return None
             if np.median(gain + 2 * spread) < SILENT_SHARE * servo.gain:
-                free_deg = min(self._free_deg, edge.proven_deg, base_deg)
-                blocked_deg = min(base_deg, edge.doubted_deg + STOP_ERROR_DEG)
-                servo.charge(time_s, edge.side)
-                self._calm_s = FIRST_CALM_S
-                return Stall(edge, free_deg, blocked_deg)
+                return self._stall(time_s, nudge, testimony)
         # The next sample may yet show the nudge's end.
         if self._seen.latest_s > nudge.end_s + self._timing.answer_s + self._seen.spacing_s:
             servo.nudge_deg = min((1.5 if witnessed else 1) * size_deg, LARGEST_NUDGE_DEG)
             servo.drop_nudge()
         return None
 
+    def _stall(self, time_s: float, nudge: Nudge, testimony: Testimony) -> Stall:
+        servo, edge = self._servo, self._servo.edges[self._side]
+        servo.pressed_s, self._calm_s = servo.pressed_s + edge.pressed_s(time_s), FIRST_CALM_S
+        base_deg, likely_deg = edge.side * nudge.base_deg, self._stops_deg[edge.side]
+        free_deg = min(self._free_deg, edge.proven_deg, base_deg)
+        blocked_deg = min(base_deg, edge.doubted_deg + STOP_ERROR_DEG)
+        placed = free_deg <= likely_deg <= blocked_deg
+        during = testimony.arrival_s >= nudge.start_s + self._timing.lag_s - self._seen.spacing_s
+        view_deg = testimony.view_deg[during, servo.axis]
+        still = len(view_deg) > 2 and np.ptp(view_deg) < PLAIN_SHARE * abs(nudge.size_deg)
+        return Stall(
+            edge,
+            free_deg,
+            blocked_deg,
+            likely_deg if placed else (free_deg + blocked_deg) / 2,
+            bool(still) and (placed or blocked_deg - free_deg < VAGUE_DEG),
+        )
+
     def _answered(self, time_s: float, edge: Edge, base_deg: float) -> None:
         servo = self._servo
         servo.drop_nudge()
         servo.nudge_deg = max(0.85 * servo.nudge_deg, servo.least_nudge_deg)
-        self._prove(time_s, edge, base_deg)
+        self._prove(time_s, edge, base_deg, True)
         if math.isfinite(self._free_deg):  # A false alarm, which this scene is likely to repeat.
             self._calm_until_s = time_s + self._calm_s
             self._calm_s = min(2 * self._calm_s, LONGEST_CALM_S)
 
-    def _prove(self, time_s: float, edge: Edge, angle_deg: float) -> None:
+    def _prove(self, time_s: float, edge: Edge, angle_deg: float, free: bool) -> None:
         servo = self._servo
-        if edge.prove(angle_deg):
+        if edge.prove(angle_deg, free):
             way = f"{AXES[servo.axis]}s {WAYS[servo.axis][servo.sign * edge.side]}"
             self._notes.say(time_s, "recovered", f"{self._notes.mount} {way} past its stop again")

@@ -63,7 +63,8 @@ class Guard:
             for servo in self.servos
         ]
         first.other, second.other = second, first
-        self._unwinder = Unwinder(RigBatch([rig]))
+        self._rigs = RigBatch([rig])
+        self._unwinder = Unwinder(self._rigs)
         self._time_s = self._sent_s = math.nan
         self._at_rest_s = -math.inf
         self._repeat_s, self._frozen_s, self._told_frozen_s = FIRST_REPEAT_S, math.inf, -math.inf
@@ -83,11 +84,7 @@ class Guard:
             self._interrupt()
         step_s, self._time_s = step_s if step_s < 2 * period_s else period_s, time_s
         leash = self._leash(time_s, step_s)
-        command = Command(*leash.lowest_us)
-        # A controller that watched a miswired mount would learn nonsense.
-        if self.ready or any(judge.has_waited and judge.servo.movable for judge in self._judges):
-            turn_deg = observation.camera_turn_deg if self._seen.trusts_background else None
-            command = decide(replace(observation, camera_turn_deg=turn_deg, leash=leash))
+        command = self._ask(decide, observation, leash)
         courses_deg = self._wiring.to_servos_deg(self._held_us(leash, command, observation, step_s))
         angles_deg = [
             s.nudged_deg(time_s, c) for s, c in zip(self.servos, courses_deg, strict=True)
@@ -96,7 +93,7 @@ class Guard:
         # The command does not wait for any of this.
         self._picture.add(time_s, image, observation.camera_turn_deg)
         tilt = next(servo for servo in self.servos if servo.axis == 1)
-        if self._seen.add(observation, tilt.sign * tilt.sent_deg):
+        if self._seen.add(image, observation, tilt.sign * tilt.sent_deg):
             self._judge(time_s)
         return command
 
@@ -125,7 +122,7 @@ class Guard:
 
     def forget_controller(self) -> None:
         """Take the next command as it stands, since it is from a new controller."""
-        self._unwinder = Unwinder(RigBatch([self._rig]))
+        self._unwinder = Unwinder(self._rigs)
 
     @property
     def ready(self) -> bool:
@@ -142,7 +139,9 @@ class Guard:
             NEW_GROUND_DEG_S * step_s, NEW_GROUND_FRAME_SHARE * self._rig.camera.hfov_deg
         )
         bold = sum(servo.pressed_s for servo in self.servos) + self._timing.hard_s <= HARD_BUDGET_S
-        rooms_deg = [servo.room_deg(time_s, stride_deg * seeing, bold) for servo in self.servos]
+        rooms_deg = [
+            servo.room_deg(time_s, step_s, stride_deg * seeing, bold) for servo in self.servos
+        ]
         ranges_deg = [servo.range_deg(time_s, seeing) for servo in self.servos]
         course_us, sent_us = (
             self._wiring.to_axes_us([s.course_deg for s in self.servos]),
@@ -154,6 +153,20 @@ class Guard:
             *self._wiring.to_ranges_us(rooms_deg),
             *self._wiring.to_ranges_us(ranges_deg),
         )
+
+    def _ask(
+        self, decide: Callable[[Observation], Command], observation: Observation, leash: Leash
+    ) -> Command:
+        """A controller that has watched a miswired mount starts afresh, once that stands still."""
+        if self._wiring.changed:
+            moved_s = max(servo.commanded.last_s for servo in self.servos)
+            on_trial = any(judge.trial for judge in self._judges)
+            if on_trial or observation.time_s < moved_s + self._timing.answer_s:
+                self.forget_controller()
+                return Command(*leash.sent_us)
+            self._wiring.changed, leash = False, leash._replace(rewired=True)
+        turn_deg = observation.camera_turn_deg if self._seen.trusts_background else None
+        return decide(replace(observation, camera_turn_deg=turn_deg, leash=leash))
 
     def _held_us(
         self, leash: Leash, command: Command, observation: Observation, step_s: float
@@ -236,9 +249,9 @@ class Guard:
             if math.isfinite(self._frozen_s):
                 self._frozen_s = math.inf
                 self._notes.say(time_s, "recovered", f"the picture of {camera} moves again")
-                self._interrupt()
+                self._seen.forget()
                 for judge in judges:
-                    judge.doubt(time_s)
+                    judge.resume(time_s)
             return False
         if math.isinf(self._frozen_s):
             long = picture.same_s > self._repeat_s and self._seen.witness is not None

@@ -2,7 +2,6 @@
 
 import math
 
-from control.guard.edge import CLOSE_ENOUGH_DEG
 from control.guard.escort import WHOLE_SHARE, Escort, Stall
 from control.guard.notes import AXES, CHECK_SERVO, WAYS, Notes
 from control.guard.picture import Picture
@@ -38,8 +37,7 @@ class Judge:
         self.has_waited = not servo.movable
         """Whether its first trial is over, with any outcome."""
         self._retry_s, self._retry_after_s = -math.inf, FIRST_RETRY_S
-        self._said_dead = self._stalled_on_repeat = False
-        self._hearsay_deg = math.inf
+        self._said_dead, self._acquitted_s = False, -math.inf
 
     @property
     def silent_rounds(self) -> int:
@@ -57,8 +55,8 @@ class Judge:
             self._try(time_s, self.trial)
         elif servo.state is State.OBEYS:
             if stall := self._escort.judge(time_s):
-                self._stalled_on_repeat = self._picture.repeats
-                self.doubt(time_s, stall)
+                # A picture that freezes for a moment stands still too.
+                self.doubt(time_s, stall._replace(plain=stall.plain and not self._picture.repeats))
         elif time_s >= self._retry_s or (
             servo.state is not State.DEAD and self._seen.witness is not None
         ):
@@ -85,6 +83,12 @@ class Judge:
         """Hold it where it is, and blame nothing on it, since the picture is frozen."""
         self._adjourn(time_s, State.DEAD)
 
+    def resume(self, time_s: float) -> None:
+        """Try it afresh, now that the picture moves."""
+        self.interrupt()
+        self.servo.state = State.DOUBTED if math.isfinite(self._acquitted_s) else State.UNTRIED
+        self.doubt(time_s)
+
     def say_if_dead(self, time_s: float) -> None:
         """Tell the user, once, that it has been given up."""
         if self.servo.state is State.DEAD and not self._said_dead:
@@ -105,7 +109,7 @@ class Judge:
         elif not trial.end_round(axes, patient=not self._picture.repeats):
             return
         elif trial.silent_rounds >= (1 if servo.state is State.DEAD else DEAD_ROUNDS):
-            if servo.state is not State.DEAD and other.servo.state is State.OBEYS:
+            if servo.state is not State.DEAD and other._acquitted_s < trial.began_s:
                 other.doubt(time_s)  # It may be the power of both.
             self._adjourn(time_s, State.DEAD)
         elif trial.blind_rounds < BLIND_ROUNDS - self.has_waited and trial.rounds < MOST_ROUNDS:
@@ -147,7 +151,7 @@ class Judge:
             self._notes.say(time_s, "recovered", text)
         share = min(abs(finding.gain) / servo.gain / WHOLE_SHARE, 1.0)
         top_deg = math.copysign(1, nudge.size_deg) * base_deg + share * abs(nudge.size_deg)
-        self._said_dead, self._retry_after_s = False, FIRST_RETRY_S
+        self._said_dead, self._retry_after_s, self._acquitted_s = False, FIRST_RETRY_S, time_s
         self._release(time_s, trial, top_deg)
 
     def _release(self, time_s: float, trial: Trial, free_deg: float) -> None:
@@ -160,30 +164,14 @@ class Judge:
             return
         edge = stall.edge
         edge.proven_deg = min(stall.free_deg, free_deg)
-        # It stood still where it should have been free, so the stall's place is not known.
-        if trial.silent_rounds:
-            return
-        # A picture that froze for a moment looks the same, but not twice at one angle.
-        again = abs(stall.blocked_deg - self._hearsay_deg) < CLOSE_ENOUGH_DEG
-        self._hearsay_deg = stall.blocked_deg
-        if self._stalled_on_repeat and not again:
-            return
-        if stall.blocked_deg < edge.blocked_deg - 4 * CLOSE_ENOUGH_DEG:
-            self._say_limit(time_s, stall)
-        edge.block(time_s, stall.blocked_deg)
-
-    def _say_limit(self, time_s: float, stall: Stall) -> None:
-        servo = self.servo
-        side, name = servo.sign * stall.edge.side, AXES[servo.axis]
-        near_deg, far_deg = round(side * stall.free_deg), round(side * stall.blocked_deg)
-        place = f"between {near_deg}° and {far_deg}°"
-        if abs(far_deg - near_deg) <= CLOSE_ENOUGH_DEG:
-            place = f"at about {round((near_deg + far_deg) / 2)}°"
-        self._notes.say(
-            time_s,
-            "limit",
-            f"{self._notes.mount} stalls as it {name}s {WAYS[servo.axis][side]}, {place}, so it"
-            f" has backed off and learned that limit; to keep it, put"
-            f" {'max_deg' if side > 0 else 'min_deg'} = {near_deg - side} under [{name}] in the rig"
-            " file",
-        )
+        # After a silent round, it stood still where it should have been free, so the stop's place
+        # is not known.
+        if not trial.silent_rounds and edge.block(time_s, stall.blocked_deg, stall.plain):
+            side = servo.sign * edge.side
+            self._notes.say(
+                time_s,
+                "limit",
+                f"{self._notes.mount} stalls as it {AXES[servo.axis]}s {WAYS[servo.axis][side]}, at"
+                f" about {round(side * stall.likely_deg)}°, so it has backed off and learned that"
+                " limit",
+            )

@@ -12,16 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from control.arrays import Floats
-from control.geometry import bearing_deg, camera_to_base, pixel_to_ray
-from control.messages import MISSING, Observation, Pair
+from control.arrays import Floats, Image
+from control.guard.subject import SubjectWitness
+from control.messages import Observation, Pair
 from control.rig import Camera
 
 SPEEDS_DEG_S = (1e5, 150.0, 50.0)
 """The mount may be as quick as any of these, whatever the rig file says."""
-RISE_S = 0.04
+RISE_S = np.array([0.0, 0.035, 0.07])
+"""A servo answers even a small step gradually, as if by thirds at these delays."""
 COMMANDS, SAMPLES, SAMPLE_EVERY_S = 4096, 48, 0.06
-FORGET_SUBJECT_S, LEAST_BLIND_S = 0.3, 0.4
+LEAST_BLIND_S = 0.4
 CLEAR_TURN_DEG = 0.3
 
 
@@ -64,13 +65,19 @@ class Commanded:
         self._rows[self._count] = (time_s, angle_deg, nudge_deg, *places_deg)
         self._count += 1
 
-    def angle_deg(self, time_s: float) -> float:
-        """What it had last been told by then."""
-        return float(self._at(np.array(time_s))[1])
+    @property
+    def last_s(self) -> float:
+        """When it was last told anything new."""
+        return float(self._rows[self._count - 1, 0])
+
+    def course_deg(self, time_s: float) -> float:
+        """What it had been told by then, less any nudge."""
+        _, angle_deg, nudge_deg = self._at(np.array(time_s))[:3].tolist()
+        return float(angle_deg - nudge_deg)
 
     def places_deg(self, times_s: Floats) -> Floats:
         """Where it would be at those times, with a last axis for its speed."""
-        taps_s = np.stack([times_s, times_s - RISE_S])
+        taps_s = -np.subtract.outer(RISE_S, times_s)
         rows = self._at(taps_s)
         most_deg = (taps_s - rows[..., 0])[..., None] * SPEEDS_DEG_S
         moved_deg = np.minimum(np.maximum(rows[..., 1:2] - rows[..., 3:], -most_deg), most_deg)
@@ -78,7 +85,7 @@ class Commanded:
 
     def split_deg(self, times_s: Floats, since_s: float) -> tuple[Floats, Floats]:
         """Its angles at those times in two parts: the rest, and the nudges since a moment."""
-        rows = self._at(np.stack([times_s, times_s - RISE_S]))
+        rows = self._at(-np.subtract.outer(RISE_S, times_s))
         nudges_deg = (rows[..., 2] * (rows[..., 0] >= since_s)).mean(axis=0)
         return rows[..., 1].mean(axis=0) - nudges_deg, nudges_deg
 
@@ -91,15 +98,14 @@ class Seen:
     """What the last frames showed, thinned to an even pace."""
 
     def __init__(self, camera: Camera) -> None:
-        self._camera = camera
+        self._subject = SubjectWitness(camera)
         self.period_s = 1 / camera.fps
         """The usual time between frames, as measured."""
         self.trusts_background = True
         """False from when it failed to show a move that the subject showed, until it shows one."""
         self._samples: deque[tuple[float, ...]] = deque(maxlen=SAMPLES)
         self._table: Floats | None = None
-        self._view_deg, self._stretches = [0.0, 0.0], [0, 0]
-        self._identity: int | None = None
+        self._view_deg, self._stretch = [0.0, 0.0], 0
         self._witnessed_s = [-math.inf, -math.inf]
         self._arrival_s = math.nan
 
@@ -124,18 +130,20 @@ class Seen:
         self._samples.clear()
         self._table, self._arrival_s = None, math.nan
 
-    def add(self, observation: Observation, tilt_deg: float) -> bool:
+    def add(self, image: Image, observation: Observation, tilt_deg: float) -> bool:
         """Take a frame from a camera at about that tilt, and say whether it made a sample."""
         arrival_s = observation.time_s if observation.arrival_s is None else observation.arrival_s
         if arrival_s > self._arrival_s:
             self.period_s += 0.1 * (arrival_s - self._arrival_s - self.period_s)
         self._arrival_s = arrival_s
         view_deg = self._by_background(observation.camera_turn_deg)
-        offset_deg = self._by_subject(observation, tilt_deg)
         if arrival_s - self.latest_s < SAMPLE_EVERY_S:
             return False
+        by_subject_deg = self._subject.view_deg(image, observation, tilt_deg, self.period_s)
+        if not math.isnan(by_subject_deg[0]):
+            self._witnessed_s[Witness.SUBJECT] = arrival_s
         self._samples.append(
-            (arrival_s, *view_deg, self._stretches[0], *offset_deg, self._stretches[1])
+            (arrival_s, *view_deg, self._stretch, *by_subject_deg, self._subject.stretch)
         )
         self._table = None
         return True
@@ -155,19 +163,8 @@ class Seen:
         if turn_deg is not None and math.hypot(*turn_deg) > CLEAR_TURN_DEG:
             self.trusts_background = True
         if turn_deg is None or not self.trusts_background or not math.isfinite(sum(turn_deg)):
-            self._stretches[Witness.BACKGROUND] += 1
+            self._stretch += 1
         else:
             self._view_deg = [self._view_deg[0] + turn_deg[0], self._view_deg[1] + turn_deg[1]]
             self._witnessed_s[Witness.BACKGROUND] = self._arrival_s
         return self._view_deg
-
-    def _by_subject(self, observation: Observation, tilt_deg: float) -> Pair:
-        if observation.target_px is None or not math.isfinite(sum(observation.target_px)):
-            return MISSING
-        unseen_s = self._arrival_s - self._witnessed_s[Witness.SUBJECT]
-        if observation.identity != self._identity or unseen_s > FORGET_SUBJECT_S + self.period_s:
-            self._stretches[Witness.SUBJECT] += 1
-        self._identity, self._witnessed_s[Witness.SUBJECT] = observation.identity, self._arrival_s
-        ray = pixel_to_ray(self._camera, *observation.target_px)
-        pan_deg, down_deg = bearing_deg(camera_to_base(0.0, tilt_deg, ray))
-        return -float(pan_deg), tilt_deg - float(down_deg)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from enum import Enum
 
-from control.guard.edge import HARD_DEG, Edge
+from control.guard.edge import Edge
 from control.guard.record import Commanded
 from control.messages import Pair
 from control.rig import Axis
@@ -30,6 +30,8 @@ class Nudge:
     made_s: float
     wait_s: float = 0.0
     outwards: bool = True
+    fastest_deg_s: float = 0.0
+    """How fast the course may go on meanwhile."""
     start_s: float = math.inf
     base_deg: float = math.nan
     """The course when it began."""
@@ -97,14 +99,11 @@ class Servo:
         for edge in self.edges.values():
             edge.doubted_deg = math.inf
 
-    def charge(self, time_s: float, side: int) -> None:
-        """Count the time that a stall on that side has lasted."""
-        self.pressed_s += self.edges[side].unproven_s(time_s, HARD_DEG)
-
-    def room_deg(self, time_s: float, stride_deg: float, bold: bool) -> Pair:
+    def room_deg(self, time_s: float, step_s: float, stride_deg: float, bold: bool) -> Pair:
         """The lowest and highest course for now.
 
         Args:
+            step_s: The time since the last.
             stride_deg: How much farther than the last it may go into new ground.
             bold: Whether it may run far ahead of where it has been seen.
         """
@@ -117,10 +116,13 @@ class Servo:
         elif low_deg > high_deg:
             low_deg = high_deg = (low_deg + high_deg) / 2
         elif (nudge := self.nudge) is not None and time_s < nudge.end_s:
-            # If the course turned against the nudge, backlash could swallow it.
-            at_deg = min(max(self.course_deg, low_deg), high_deg)
-            low_deg = at_deg if nudge.size_deg > 0 or not nudge.outwards else low_deg
-            high_deg = at_deg if nudge.size_deg < 0 or not nudge.outwards else high_deg
+            # A spurt of the course would hide the nudge, and so would backlash after a turn.
+            onward_deg = self.course_deg + math.copysign(
+                nudge.fastest_deg_s * step_s, nudge.size_deg
+            )
+            low_deg, high_deg = sorted(
+                min(max(end_deg, low_deg), high_deg) for end_deg in (self.course_deg, onward_deg)
+            )
         return self.limited(low_deg), self.limited(high_deg)
 
     def nudged_deg(self, time_s: float, course_deg: float) -> float:

@@ -4,12 +4,12 @@ import numpy as np
 
 from control.arrays import Floats
 from control.guard.edge import LEAST_HARD_S
-from control.guard.record import Seen
+from control.guard.record import RISE_S, Seen
 
 EXTRA_LAG_S, LAG_STEP_S, LAG_SLACK_S = 1.2, 0.025, 0.04
 MEMORY, LARGEST_VOTE = 0.9, 20.0
 SLOWEST_DEG_S = 100.0
-NUDGE_S, NUDGE_S_PER_DEG = 0.12, 0.02
+NUDGE_S, NUDGE_S_PER_DEG = 0.16, 0.02
 
 
 class Timing:
@@ -30,7 +30,7 @@ class Timing:
     @property
     def answer_s(self) -> float:
         """How long a command takes to show in a sample."""
-        return self.lag_s + self._seen.spacing_s
+        return self.lag_s + float(RISE_S.mean()) + self._seen.spacing_s
 
     @property
     def hard_s(self) -> float:

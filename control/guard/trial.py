@@ -31,13 +31,17 @@ class Finding(NamedTuple):
 
 
 class Trial:
-    """Each round is one nudge. All of them are weighed together, at every lag."""
+    """Each round is one nudge. Those that may yet be answered are weighed together."""
 
     def __init__(self, servo: Servo, seen: Seen, timing: Timing, stall: Stall | None) -> None:
         self._servo, self._seen, self._timing, self.stall = servo, seen, timing, stall
+        self.began_s = seen.latest_s
         self.rounds = self.silent_rounds = self.blind_rounds = 0
         self.since_s = self._first_end_s = math.inf
-        self._seen_since_s = seen.latest_s - BEFORE_SAMPLES * seen.spacing_s
+        self._seen_since_s = max(
+            seen.latest_s - BEFORE_SAMPLES * seen.spacing_s,
+            servo.commanded.last_s + timing.answer_s,
+        )
         self._size_deg = servo.nudge_deg
         self._way = stall.edge.side if stall else 1
         self._place_deg = self._way * stall.free_deg if stall else servo.course_deg
@@ -63,13 +67,14 @@ class Trial:
         # The two servos' nudges differ in start and width, so that neither passes for the other.
         width_s = self._timing.width_s(size_deg)
         staggered = servo.index * (servo.state is State.UNTRIED)
-        wait_s = CALM_SAMPLES * self._seen.spacing_s * (self.rounds == 0) + staggered * width_s
+        calm_s = max(self._seen_since_s - self._timing.lag_s - time_s, 0.0)
+        calm_s += CALM_SAMPLES * self._seen.spacing_s
+        wait_s = calm_s * (self.rounds == 0) + staggered * width_s
         if self.stall is not None:
-            # The step back may be unanswered in part, so each round is weighed alone, after it.
+            # The step back may be unanswered in part, so only what follows it is weighed.
             step_s = abs(servo.held_deg - servo.sent_deg) / SLOWEST_DEG_S
             wait_s = step_s + CALM_SAMPLES * self._seen.spacing_s
             self._seen_since_s = time_s + step_s + self._timing.lag_s
-            self.since_s = self._first_end_s = math.inf
         servo.nudge = Nudge(self._way * size_deg, (1 + staggered) * width_s, time_s, wait_s)
         self.since_s = min(self.since_s, time_s)
 
@@ -85,14 +90,14 @@ class Trial:
         for witness in Witness:
             findings = []
             for axis, account in self._accounts(witness, axes):
-                gain, _, weight = account.answer(servo.commanded, self.since_s, lags_s)
+                gain, _, weight = account.answer(servo.commanded, self.since_s, lags_s, held=True)
                 as_wired = (axis == servo.axis) & (gain * servo.sign > 0)
                 surprise = self._surprise(as_wired)
                 weight = weight * (np.abs(gain) > LEAST_GAIN) - surprise
                 best = weight.argmax()
                 rivals = [weight[gain * gain[best] < 0].max(initial=0) + CLEAR_WEIGHT]
                 if rival is not None:
-                    other = account.answer(rival._servo.commanded, rival.since_s, lags_s)
+                    other = account.answer(rival._servo.commanded, rival.since_s, lags_s, held=True)
                     rivals.append(other.weight.max() + CLEAR_WEIGHT - surprise[best])
                 if whole[best] and weight[best] > max(ANSWERED_WEIGHT, *rivals):
                     lag_s = lags_s[weight > weight[best] - 2].mean()
@@ -115,6 +120,9 @@ class Trial:
         unsure = not timing.measured or (self.silent_rounds == 1 and patient)
         if (silent or blind) and unsure and waited_s < timing.lags_s[-1]:
             return False
+        # Slack may have swallowed this nudge, and the next one's answer is not a late one to it.
+        if silent or timing.measured:
+            self.since_s = self._first_end_s = math.inf
         self.rounds += 1
         self.silent_rounds += silent
         self.blind_rounds = self.blind_rounds + 1 if blind else 0
@@ -127,7 +135,7 @@ class Trial:
         assert servo.nudge is not None
         expected = LEAST_EXPECTED_GAIN if servo.state is State.UNTRIED else servo.gain
         answers = [
-            account.answer(servo.commanded, servo.nudge.made_s, self._timing.near_lags_s)
+            account.answer(servo.commanded, servo.nudge.made_s, self._timing.near_lags_s, held=True)
             for _, account in self._accounts(witness, axes)
         ]
         return bool(answers) and all(
@@ -141,7 +149,9 @@ class Trial:
         near = np.abs(timing.lags_s - timing.lag_s) < 1.5 * self._seen.spacing_s
         obeyed = self._servo.state is State.DOUBTED
         miswired = MISWIRED_WEIGHT * (3 if obeyed and self.rounds < 2 else 1)
-        return np.asarray(OTHER_LAG_WEIGHT * ~(near & timing.measured) + miswired * ~as_wired)
+        # The other servo has just shown the lag, which both share.
+        late = OTHER_LAG_WEIGHT * (3 if timing.measured and not obeyed else 1)
+        return np.asarray(late * ~(near & timing.measured) + miswired * ~as_wired)
 
     def _accounts(self, witness: Witness, axes: Sequence[int]) -> list[tuple[int, Account]]:
         testimony = self._seen.testimony(witness, self._seen_since_s)

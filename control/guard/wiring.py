@@ -14,6 +14,8 @@ class Wiring:
     def __init__(self, rig: Rig, servos: Sequence[Servo], notes: Notes) -> None:
         self._axes, self._servos, self._notes = (rig.pan, rig.tilt), servos, notes
         self._said = self._found
+        self.changed = False
+        """Whether the controller has yet to hear of a correction."""
 
     def to_axes_us(self, angles_deg: Sequence[float]) -> Pair:
         """The pan and tilt pulses that stand for the servos' angles."""
@@ -39,7 +41,7 @@ class Wiring:
         """Take a servo to turn that axis. It keeps within its own limits, and the axis's."""
         if (axis, sign) == (servo.axis, servo.sign):
             return
-        servo.axis, servo.sign = axis, sign
+        servo.axis, servo.sign, self.changed = axis, sign, True
         self._servos[1 - servo.index].axis = 1 - axis
         for each in self._servos:
             wired = self._axes[each.axis]

@@ -86,6 +86,7 @@ class _Draws:
             half_deg = values["travel_deg"] / 2
             ends_deg = sorted(self._within(-half_deg, half_deg) for _ in range(2))
             keys["min_deg"], keys["max_deg"] = ends_deg
+            keys["home_deg"] = ends_deg[self._is_drawn()] if self._is_drawn() else 0.0
         least_kg_m2 = Axis.model_construct(None, **values).least_inertia_kg_m2
         if values["inertia_kg_m2"] < least_kg_m2:
             keys["inertia_kg_m2"] = least_kg_m2

@@ -78,3 +78,12 @@ def test_an_axis_key_without_a_section_sets_both_axes():
     rig = changed_rig({"pan": {"backlash_deg": 1}}, {"speed_deg_s": 200, "tilt.max_deg": 10})
     assert (rig.pan.speed_deg_s, rig.tilt.speed_deg_s, rig.pan.backlash_deg) == (200, 200, 1)
     assert (rig.pan.max_deg, rig.tilt.max_deg) == (Rig().pan.max_deg, 10)
+
+
+def test_home_is_within_the_limits_and_only_given_limits_count_as_stated():
+    rig = Rig.parse({"pan": {"min_deg": 13.5}, "tilt": {"home_deg": -27}}, "test")
+    assert (rig.pan.home_us, rig.tilt.home_us) == (1600, 1300)
+    assert (rig.pan.stated_limits, rig.tilt.stated_limits) == ((True, False), (False, False))
+    assert Rig.parse(rig.model_dump(), "stored") == rig
+    with pytest.raises(InputError, match=r"tilt: home_deg = 70.0 is not from min_deg = -60"):
+        Rig.parse({"tilt": {"home_deg": 70}}, "test")

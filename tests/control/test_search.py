@@ -55,3 +55,52 @@ def test_predictive_recaptures_in_half_the_time_of_the_paper(simulate, motion):
         for name in ("predictive", "adaptive-k")
     )
     assert ours < papers / 2
+
+
+def lost_while_looking_up(name, frames):
+    return angles_deg(make_controller(name), [(320, 100)] * 30 + [None] * frames)
+
+
+@pytest.mark.parametrize("name", ["fixed-k", "adaptive-k"])
+def test_the_papers_sweep_comes_back_to_the_home_tilt(name):
+    tilts = lost_while_looking_up(name, 400)[:, 1]
+    assert tilts[60] < -20
+    assert tilts[-1] == 0
+
+
+@pytest.mark.parametrize("name", ["pid", "autoptz", "frigate", "visp"])
+def test_the_other_laws_search_every_tilt(name):
+    gazes = lost_while_looking_up(name, 1200)
+    spots = np.random.default_rng(0).uniform((-135, -60), (135, 60), (100, 1, 2))
+    assert (np.abs(spots - gazes) < (30, 23)).all(axis=2).any(axis=1).all()
+
+
+@pytest.mark.parametrize("name", ["adaptive-k", "predictive"])
+def test_a_search_parks_at_home_and_wakes_for_a_subject(name):
+    rig = changed_rig({}, {"pan.home_deg": 27, "tilt.home_deg": -13.5})
+    pixels = [None] * 150 + [(200, 240)] * 5 + [None] * 60
+    gazes = angles_deg(make_controller(name, rig, search_limit_s=3), pixels)
+    assert gazes[0].tolist() == gazes[149].tolist() == pytest.approx([27, -13.5])
+    assert gazes[154, 0] > 30
+    assert np.ptp(gazes[175:, 0]) > 15
+
+
+@pytest.mark.parametrize("name", ["pid", "predictive"])
+def test_a_search_goes_back_and_waits_while_a_subject_is_confirmed_but_not_for_ever(name):
+    controller = make_controller(name)
+    pulses_us = [
+        controller.step(Observation(frame / 30, confirming=frame >= 60)).pan_us
+        for frame in range(130)
+    ]
+    assert len(set(pulses_us[60:90])) == 1
+    assert min(pulses_us[45:60]) <= pulses_us[60] <= max(pulses_us[45:60])
+    assert len(set(pulses_us[90:])) > 1
+
+
+@pytest.mark.parametrize("told_fps", [3, 30, 250])
+@pytest.mark.parametrize("burst", [1, 3])
+def test_fixed_k_updates_by_the_clock(told_fps, burst):
+    controller = make_controller("fixed-k", changed_rig({}, {"fps": told_fps}), k=0.1)
+    times_s = [frame // burst * burst / 30 + frame % burst * 0.004 for frame in range(90)]
+    pulses_us = {controller.step(Observation(time_s, (200, 240))).pan_us for time_s in times_s}
+    assert len(pulses_us) == 30

@@ -6,6 +6,7 @@ from control.geometry import bearing_deg, in_view, ray_to_pixel, rotation_matrix
 from control.loop import Frame, Sighting, Subject
 from control.mounts.wiring import from_channels, to_channels
 from control.rig_batch import RigBatch
+from sim.faults.kinds import Darkness, Dropout, Freeze, of_kind
 from sim.mounts.gimbals import Gimbals
 from sim.script import write_script
 from sim.world.motions import MOTIONS
@@ -17,9 +18,10 @@ class PointRig:
 
     takes = "positions"
 
-    def __init__(self, built, believed, motion, seed=0, seconds=8.0, background=True):
+    def __init__(self, built, believed, motion, seed=0, seconds=8.0, background=True, faults=()):
         self.built, self.believed, self.background = built, believed, background
-        self.gimbals = Gimbals(RigBatch([built]))
+        self.gimbals = Gimbals(RigBatch([built]), [faults])
+        self.faults = faults
         self.times_s = np.arange(0, seconds, 1 / built.camera.fps)
         path = MOTIONS.get(motion, motion)
         self.script = write_script(path, TARGETS["uav"], np.array([seed]), self.times_s[None])
@@ -29,9 +31,19 @@ class PointRig:
 
     def read(self):
         self.frame += 1
+        while self.frame < len(self.times_s) and self.has(Dropout):
+            self.frame += 1
         if self.frame == len(self.times_s):
             return None
-        return Frame(np.full((1, 1, 3), self.frame % 256, np.uint8), self.now_s())
+        return Frame(
+            np.full((1, 1, 3), self.frame % 256 * (not self.has(Freeze)), np.uint8), self.now_s()
+        )
+
+    def has(self, kind):
+        return any(fault.active(self.times_s[self.frame]) for fault in of_kind(self.faults, kind))
+
+    def pushing(self):
+        return {name: float(score[0]) for name, score in self.gimbals.gauge.scores().items()}
 
     def now_s(self, whole_frame=False):
         return self.times_s[self.frame] + self.built.camera.latency_ms / 1000
@@ -52,7 +64,10 @@ class PointRig:
         turn_deg = self.view_deg - before_deg + self.random.normal(0, 0.005, 2)
         sharp = np.abs(turn_deg).max() < 6
         known = self.background and sharp and self.frame > 0
-        return Sighting(subject, tuple(turn_deg) if known else None, False)
+        if self.has(Freeze):
+            return Sighting(self.last.subject, (0.0, 0.0), False)
+        self.last = Sighting(subject, tuple(turn_deg) if known else None, False)
+        return Sighting(None, None, False) if self.has(Darkness) else self.last
 
     def send(self, command, time_s):
         on_channels = to_channels(self.believed, (command.pan_us, command.tilt_us))

@@ -1,17 +1,20 @@
-"""The guard and the safe limits, on twins that are miswired, blocked or merely hard to control."""
+"""The guard and the safe limits, on rigs that are miswired, blocked or merely hard to control."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
 
 from control.controllers import make_controller
 from control.guard import FrozenViewError, Guard, MountError
-from control.loop import Frame, follow
+from control.loop import follow
 from control.messages import Command
 from control.rig import Rig
 from control.rig_batch import RigBatch
 from hardware.safe_rig import load_safe_rig
+from scenarios.stress.faulty_cases import USERS, Integrator
+from sim.faults import Bracket, Darkness, DeadServo, Dropout, Freeze
 from sim.mounts.bullet_gimbal import BulletGimbal
 from sim.mounts.gimbals import Gimbals
 from sim.world.motions import Motion, Path
@@ -21,6 +24,7 @@ SAFE = load_safe_rig()
 OFF_CENTRE = Motion(lambda draws, time_s: Path(12.0, 5.0, 1.2), "uav")
 ABSENT = Motion(lambda draws, time_s: Path(0.0, 5.0, 1.2, hidden=True), "uav")
 WRONG_WIRINGS = list(itertools.product((0, 1), repeat=3))[1:]
+BRACKET = Bracket(axis="pan", max_deg=30)
 
 
 def built(**sections):
@@ -33,107 +37,233 @@ def wired(swap, pan, tilt):
     )
 
 
-def run(rig, controller="predictive", guarded=True):
-    guard = Guard(rig.believed, "the mount on COM7", "camera 2") if guarded else None
-    return list(follow(rig, rig, make_controller(controller, rig.believed), rig, guard))
+def walking(times_s, azimuths_deg):
+    return Motion(lambda _, time_s: Path(np.interp(time_s, times_s, azimuths_deg), 5.0, 0.8), "uav")
+
+
+def guarded(rig, controller="predictive", **listeners):
+    rig.guard = Guard(rig.believed, "the mount on COM7", "camera 2", **listeners)
+    if isinstance(controller, str):
+        controller = make_controller(controller, rig.believed)
+    return follow(rig, rig, controller, rig, rig.guard)
+
+
+def run(rig, controller="predictive", **listeners):
+    return list(guarded(rig, controller, **listeners))
+
+
+def said(rig):
+    return [event.kind for event in rig.guard.events]
+
+
+def is_centred(rig, within_deg=0.8):
+    return np.median(np.abs(rig.errors_deg[-20:]), axis=0).max() < within_deg
 
 
 @pytest.mark.parametrize("background", [True, False])
-@pytest.mark.parametrize("controller", ["predictive", "fixed-k"])
 @pytest.mark.parametrize("wiring", WRONG_WIRINGS)
-def test_a_miswired_mount_stops_the_run(wiring, controller, background):
-    rig = PointRig(wired(*wiring), SAFE, OFF_CENTRE, background=background)
-    with pytest.raises(MountError, match=r"COM7 turns the wrong way.*pantilt calibrate"):
-        run(rig, controller)
-    assert rig.now_s() < 4
-
-
-@pytest.mark.parametrize(
-    ("wiring", "cause"),
-    [
-        ((0, 1, 0), "pan reversed"),
-        ((0, 0, 1), "tilt reversed"),
-        ((1, 0, 0), "pan and tilt swapped"),
-    ],
-)
-def test_the_cause_is_named(wiring, cause):
-    with pytest.raises(MountError, match=f"most likely .*{cause}"):
-        run(PointRig(wired(*wiring), SAFE, OFF_CENTRE), "fixed-k")
-
-
-@pytest.mark.parametrize("wiring", WRONG_WIRINGS)
-def test_a_rig_file_with_the_wiring_puts_it_right(wiring):
-    rig = PointRig(wired(*wiring), wired(*wiring), OFF_CENTRE, seconds=3)
+def test_a_wrong_wiring_is_named_at_once_and_followed_with(wiring, background, caplog):
+    rig = PointRig(wired(*wiring), SAFE, OFF_CENTRE, seconds=3.5, background=background)
     run(rig)
-    assert np.abs(rig.errors_deg[-1]).max() < 0.6
+    (event,) = rig.guard.events
+    faults = itertools.compress(("pan and tilt swapped", "pan reversed", "tilt reversed"), wiring)
+    assert f"COM7 turns the wrong way ({', '.join(faults)})" in event.text
+    assert caplog.messages == [event.text]
+    before_deg = np.array(rig.angles_deg)[rig.times_s < event.time_s - 0.4]
+    assert np.abs(np.diff(before_deg, axis=0)).sum() < 15
+    assert is_centred(rig)
+
+    keys = re.findall(r"channel = (\d) and reversed = (\w+) under \[(\w+)\]", event.text)
+    advised = built(**{axis: {"channel": int(at), "reversed": way} for at, way, axis in keys})
+    assert advised == wired(*wiring)
 
 
-@pytest.mark.parametrize(("latency_ms", "travel_deg"), [(30, 180), (300, 360)])
+def test_a_rig_file_with_the_wiring_needs_no_word():
+    rig = PointRig(wired(1, 1, 0), wired(1, 1, 0), OFF_CENTRE, seconds=3)
+    run(rig)
+    assert is_centred(rig)
+    assert not said(rig)
+
+
+def test_a_corrected_servo_keeps_within_the_limits_of_its_axis_and_its_output():
+    above = Motion(lambda draws, time_s: Path(0.0, 5.0, 2.3), "uav")
+    rig = PointRig(wired(0, 0, 1), built(tilt={"min_deg": -25, "max_deg": 10}), above, seconds=3)
+    run(rig)
+    assert 9 < np.abs(rig.angles_deg)[:, 1].max() < 11
+
+
+def test_the_nudge_grows_until_it_is_through_the_backlash():
+    rig = PointRig(built(pan={"backlash_deg": 5}), SAFE, OFF_CENTRE, seconds=5)
+    run(rig, "fixed-k")
+    assert is_centred(rig, 3.5)
+    assert not said(rig)
+
+
+@pytest.mark.parametrize(("latency_ms", "travel_deg"), [(30, 180), (300, 360), (1000, 270)])
 @pytest.mark.parametrize("controller", ["predictive", "fixed-k"])
-@pytest.mark.parametrize(
-    ("motion", "background"), [("darting", False), ("shaking", True), ("escape", True)]
-)
-def test_a_sound_mount_is_not_stopped_even_if_it_oscillates(
+@pytest.mark.parametrize(("motion", "background"), [("darting", False), ("shaking", True)])
+def test_a_sound_mount_is_not_blamed_even_if_it_oscillates(
     motion, background, controller, latency_ms, travel_deg
 ):
     axis = {"travel_deg": travel_deg}
     truth = built(camera={"latency_ms": latency_ms}, pan=axis, tilt=axis)
-    assert len(run(PointRig(truth, SAFE, motion, background=background), controller)) == 240
+    rig = PointRig(truth, SAFE, motion, background=background)
+    assert len(run(rig, controller)) == 240
+    assert not said(rig)
 
 
-@pytest.mark.parametrize("controller", ["predictive", "fixed-k"])
-def test_a_servo_that_does_not_move_stops_the_run(controller):
-    rig = PointRig(built(pan={"stop_min_deg": 0, "stop_max_deg": 0}), SAFE, OFF_CENTRE)
-    with pytest.raises(MountError, match=r"told to pan, but the view did not follow"):
-        run(rig, controller)
-    assert rig.now_s() < 2
+@pytest.mark.parametrize(("stands_deg", "background"), [(32, True), (32, False), (42, False)])
+@pytest.mark.parametrize("controller", ["predictive", "pid", USERS, Integrator])
+def test_a_bracket_is_learned_and_the_subject_is_taken_back(controller, stands_deg, background):
+    walk = walking((1, 3, 8.5, 10), (0, stands_deg, stands_deg, 10))
+    rig = PointRig(SAFE, SAFE, walk, seconds=12, background=background, faults=[BRACKET])
+    steps = run(rig, controller if isinstance(controller, str) else controller(SAFE))
+    (event,) = rig.guard.events
+    assert (
+        26 <= int(re.search(r"COM7 stalls as it pans left, at about (\d+)°", event.text)[1]) <= 34
+    )
+    pushing = "".join("x" if step.command.pan_us > 1500 + 31 / 0.135 else " " for step in steps)
+    assert len(pushing.split()[0]) < 2 * 30
+    assert event.time_s < pushing.index("x") / 30 + 5
+    assert rig.pushing()["pushed_hard_s"] < 1
+    assert rig.pushing()["pushed_late_deg"] <= 1
+    assert 24 < rig.angles_deg[8 * 30][0] < 30
+    # Wound up, a controller would still be at the bracket.
+    assert is_centred(rig, 1.5)
 
 
-def test_following_a_subject_beyond_the_bracket_stops_the_run():
-    beyond = Motion(lambda draws, time_s: Path(25.0, 5.0, 0.6), "uav")
-    rig = PointRig(built(pan={"stop_max_deg": 10}), SAFE, beyond)
-    with pytest.raises(MountError, match="nothing blocks it"):
+def test_a_limit_that_was_only_a_hand_is_tried_again_and_dropped(monkeypatch):
+    monkeypatch.setattr("control.guard.edge.FIRST_RETRY_S", 2.0)
+    rig = PointRig(SAFE, SAFE, walking((1, 3), (0, 40)), seconds=10, faults=[BRACKET])
+    for step in guarded(rig):
+        if step.time_s > 5:
+            rig.gimbals._axes["stop_max_rad"] = np.pi
+    assert said(rig) == ["limit", "recovered"]
+    assert is_centred(rig)
+
+
+def test_a_search_learns_all_four_brackets_within_its_budget():
+    brackets = [Bracket(axis=axis, min_deg=-25, max_deg=20) for axis in ("pan", "tilt")]
+    rig = PointRig(SAFE, SAFE, ABSENT, seconds=25, faults=brackets)
+    run(rig)
+    assert said(rig) == ["limit"] * 4
+    assert rig.pushing()["pushed_hard_s"] < 2
+
+
+@pytest.mark.parametrize("ending", ["closed", "failed"])
+def test_no_servo_is_left_pushing_however_the_run_ends(ending):
+    rig = PointRig(SAFE, SAFE, walking((1, 3), (0, 42)), faults=[BRACKET])
+    steps = guarded(rig)
+    next(step for step in steps if rig.gimbals.gauge.pushed_deg.max() > 3)
+    if ending == "closed":
+        steps.close()
+    else:
+        rig.look = lambda *seen: 1 / 0
+        with pytest.raises(ZeroDivisionError):
+            next(steps)
+    assert rig.gimbals.gauge.pushed_deg.max() == 0
+
+
+def test_in_darkness_a_search_stays_where_the_mount_has_been_seen():
+    rig = PointRig(SAFE, SAFE, walking((1, 2), (0, 20)), faults=[BRACKET, Darkness(from_s=3)])
+    run(rig)
+    pans_deg = np.array(rig.angles_deg)[4 * 30 :, 0]
+    assert -3 < pans_deg.min() < 3
+    assert 15 < pans_deg.max() < 23
+
+
+@pytest.mark.parametrize(("limits", "reach_deg"), [({}, 0), ({"min_deg": -28, "max_deg": 28}, 28)])
+def test_a_start_in_darkness_keeps_to_stated_limits_and_is_made_good_later(limits, reach_deg):
+    faults = [BRACKET, Darkness(for_s=8)]
+    rig = PointRig(wired(0, 0, 1), built(pan=limits), OFF_CENTRE, seconds=13, faults=faults)
+    run(rig)
+    assert np.abs(rig.angles_deg)[: 8 * 30, 0].max() == pytest.approx(reach_deg + 1.5, abs=2)
+    assert said(rig)[:2] == ["blind", "wiring"]
+    assert is_centred(rig)
+
+
+def test_a_dead_servo_is_named_and_the_other_goes_on_until_it_is_back():
+    rig = PointRig(SAFE, SAFE, OFF_CENTRE, seconds=12, faults=[DeadServo(axis="pan", for_s=6)])
+    run(rig)
+    assert said(rig) == ["dead", "recovered"]
+    assert "told to pan, but the view did not follow" in rig.guard.events[0].text
+    assert np.abs(rig.errors_deg)[3 * 30 :, 1].max() < 0.8
+    assert is_centred(rig)
+
+
+def test_two_dead_servos_stop_the_run():
+    rig = PointRig(SAFE, SAFE, OFF_CENTRE, faults=[DeadServo(axis="pan"), DeadServo(axis="tilt")])
+    with pytest.raises(MountError, match="COM7 was told to turn, but the view did not follow"):
         run(rig)
-    assert rig.now_s() < 3
 
 
-def test_a_sweep_that_presses_on_a_bracket_stops_the_run():
-    rig = PointRig(built(pan={"stop_min_deg": -20, "stop_max_deg": 20}), SAFE, ABSENT)
-    with pytest.raises(MountError, match="nothing blocks it"):
-        run(rig, "fixed-k")
-    assert rig.now_s() < 4
+def test_a_mount_with_no_tilt_servo_is_not_blamed():
+    pan_only = built(tilt={"min_deg": 0, "max_deg": 0})
+    rig = PointRig(pan_only, pan_only, OFF_CENTRE, seconds=5)
+    run(rig)
+    assert abs(rig.errors_deg[-1][0]) < 0.8
+    assert not said(rig)
 
 
-@pytest.mark.parametrize("controller", ["predictive", "fixed-k"])
-def test_a_camera_that_repeats_one_picture_stops_the_run(controller):
-    class Freezing(PointRig):
-        def look(self, frame, last_command):
-            sighting = super().look(frame, last_command)
-            if self.frame <= 120:
-                self.last = type(sighting)(sighting.subject, (0.0, 0.0), False)
-            return self.last if self.frame > 120 else sighting
-
-        def read(self):
-            frame = super().read()
-            return frame and Frame(frame.image * (self.frame <= 120), frame.arrival_s)
-
-    rig = Freezing(SAFE, SAFE, "occlusion" if controller == "predictive" else "darting", seed=1)
-    rig.script = rig.script._replace(hidden=np.zeros_like(rig.script.hidden))
+@pytest.mark.parametrize("motion", [OFF_CENTRE, walking((1, 8), (0, 60))])
+def test_a_frozen_picture_is_named(motion):
+    rig = PointRig(SAFE, SAFE, motion, seconds=10, faults=[Freeze(from_s=4)])
     with pytest.raises(FrozenViewError, match="camera 2 repeats one picture"):
-        run(rig, controller)
-    assert rig.now_s() < 4 + 2.5
+        run(rig)
+    assert rig.now_s() < 4 + 4
+
+
+def test_a_frozen_picture_is_waited_out_if_someone_will_reopen_the_camera():
+    walk, told_s = walking((1, 4, 11, 13), (0, 15, 15, 30)), []
+    rig = PointRig(SAFE, SAFE, walk, seconds=15, faults=[Freeze(from_s=3, for_s=8)])
+    run(rig, on_frozen=told_s.append)
+    assert said(rig) == ["frozen", "recovered"]
+    assert np.diff(told_s) == pytest.approx([5], abs=0.2)
+    assert np.abs(np.array(rig.angles_deg)[5 * 30 : 11 * 30, 0] - 12).max() < 12
+    assert is_centred(rig)
+
+
+@pytest.mark.parametrize("controller", ["predictive", "pid"])
+def test_a_gap_is_neither_a_stall_nor_a_lost_subject(controller):
+    walk = walking((1, 200), (0, 40))
+    rig = PointRig(SAFE, SAFE, walk, seconds=135, faults=[Dropout(from_s=3, for_s=130)])
+    steps = run(rig, controller)
+    assert not said(rig)
+    assert not any(step.command.searching for step in steps)
+    assert is_centred(rig, 2)
+
+
+def test_a_mount_that_says_it_is_holding_is_not_taken_for_dead():
+    rig = PointRig(SAFE, SAFE, walking((1, 6), (0, 20)), seconds=10)
+    send = rig.send
+    rig.send = lambda command, time_s: not 2 < time_s < 7 and send(command, time_s)
+    run(rig)
+    assert not said(rig)
+    assert is_centred(rig)
+
+
+def test_a_mount_that_takes_rates_is_nudged_by_rate_and_left_at_rest():
+    rig, rates_deg_s = PointRig(SAFE, SAFE, OFF_CENTRE, seconds=4), []
+    send, rig.takes = rig.send, "rates"
+
+    def integrate(command, time_s):
+        rates_deg_s.append(command.rates_deg_s)
+        send(Command(*(1500 + np.sum(rates_deg_s, axis=0) / 30 / 0.135)), time_s)
+
+    rig.send = integrate
+    run(rig, "pid")
+    assert is_centred(rig)
+    assert rates_deg_s[-1] == (0, 0)
 
 
 @pytest.mark.parametrize("controller", ["predictive", "fixed-k"])
-def test_a_search_within_the_safe_limits_spares_the_bracket_and_parks(controller):
-    truth = built(pan={"stop_min_deg": -75, "stop_max_deg": 75})
-    reach_deg = {}
-    for name, believed in (("full", Rig()), ("safe", SAFE)):
-        rig = PointRig(truth, believed, ABSENT, seconds=14)
-        steps = run(rig, f"{controller},search_limit_s=12", guarded=name == "safe")
-        reach_deg[name] = np.abs(rig.angles_deg)[:, 0].max()
-    assert 40 < reach_deg["safe"] < 72 < reach_deg["full"] <= 75
-    assert {(step.command.pan_us, step.command.tilt_us) for step in steps[-45:]} == {(1500, 1500)}
+def test_a_search_within_the_safe_limits_spares_the_bracket_and_parks_at_home(controller):
+    home = SAFE.model_copy(update={"pan": SAFE.pan.model_copy(update={"home_deg": 27})})
+    rig = PointRig(home, home, ABSENT, seconds=14, faults=[Bracket(min_deg=-75, max_deg=75)])
+    steps = run(rig, f"{controller},search_limit_s=11")
+    assert 60 < np.abs(rig.angles_deg)[:, 0].max() < 72
+    assert {(step.command.pan_us, step.command.tilt_us) for step in steps[-15:]} == {(1700, 1500)}
+    assert steps[-1].command.parked
 
 
 def test_both_twins_stop_dead_at_a_hard_stop_and_come_back():

@@ -16,9 +16,9 @@ from scenarios.stress.long_runs import clock_drift_ms, failures_of
 from scenarios.stress.random_cases import random_scenario
 from sim.scenario import load_scenario
 
-# The travel bounds the first two, and the least inertia ties the rest to each other.
+# The travel bounds the first three, and the least inertia ties the rest to each other.
 BOUND_BY_OTHERS = (
-    *("min_deg", "max_deg", "inertia_kg_m2"),
+    *("min_deg", "max_deg", "home_deg", "inertia_kg_m2"),
     *("damping_nm_s_rad", "stiffness_nm_rad", "kp_nm_rad", "kd_nm_s_rad"),
 )
 
