@@ -42,7 +42,7 @@ class CameraMotion:
         self._key: KeyFrame | None = None
         self._key_boxes_px = np.zeros((0, 4))
         self._since_key = np.eye(3)
-        self._frames_to_go = self._blind_frames = 0
+        self._frames_to_go = self._blind_frames = self._key_marks = 0
 
     def step(self, image: Image, boxes_px: Floats) -> Motion:
         """The motion up to this RGB frame. The boxes hold what may move by itself."""
@@ -60,6 +60,10 @@ class CameraMotion:
         if self._key is None:
             self._start_from(seen, boxes_px)
             return Motion(link)
+        if self._key_marks != self._flow.fixtures.marks:  # Some of its features may be fixed.
+            small, self._key_marks = self._key.small, self._flow.fixtures.marks
+            mask = self._flow.fixtures.cut_from(small.background(self._key_boxes_px))
+            self._key = self._features.describe(small, mask)
         if link is not None:
             return Motion(self._corrected(self._key, seen, link, image, boxes_px))
         if len(seen.points) < FEWEST_KEY_POINTS:
@@ -107,6 +111,7 @@ class CameraMotion:
     def _start_from(self, seen: KeyFrame, boxes_px: Floats) -> None:
         self._key = seen if len(seen.points) >= FEWEST_KEY_POINTS else None
         self._key_boxes_px, self._since_key, self._blind_frames = boxes_px, np.eye(3), 0
+        self._key_marks = self._flow.fixtures.marks
 
 
 def given_motion(homography: Floats | None, size_px: tuple[float, float]) -> Motion:

@@ -30,11 +30,14 @@ class Fixtures:
 
     def __init__(self) -> None:
         self._free: Image | None = None
+        self.marks = 0
+        """How many have ever been made."""
 
     def mark(self, points_px: Floats, shape: tuple[int, ...]) -> None:
         """Add points of an image of that shape."""
         if self._free is None or self._free.shape != shape:
             self._free = np.full(shape, 255, np.uint8)
+        self.marks += len(points_px)
         for point_px in points_px.round().astype(int).tolist():
             cv2.circle(self._free, point_px, round(MARK_RADIUS_SHARE * shape[1]), (0,), cv2.FILLED)
 

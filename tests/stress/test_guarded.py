@@ -35,7 +35,7 @@ def test_the_first_seeds_pass(part, runs, tmp_path):
 )
 def test_a_spoilt_picture_is_read_rightly(faults, said):
     rig = changed_rig({}, SMALL_CAMERA | {"fps": 15})
-    episode = Episode(MOTIONS["jump"], 0, rig, "dog", faults=faults)
+    episode = Episode(MOTIONS["rest"], 0, rig, "dog", faults=faults)
     run = faulty_runs.GuardedRun(FaultyCase(episode, rig, "predictive", 9.0))
     list(run)
     assert [event.kind for event in run.guard.events] == said

@@ -2,10 +2,12 @@ import cv2
 import numpy as np
 import pytest
 
+from perception.camera_motion import BackgroundTracker
 from perception.camera_motion.estimator import CameraMotion, given_motion
 from perception.camera_motion.features import FEATURE_KINDS, make_features
 from perception.camera_motion.matches import carry, frame_corners
 from scenarios.tracking.scores.homographies import corner_error_px
+from sim.faults.overlays import burn_in, draw_cable
 
 SIZE = (320, 240)
 NO_BOXES = np.zeros((0, 4))
@@ -79,3 +81,31 @@ def test_a_still_noisy_camera_does_not_drift(landscape):
 @pytest.mark.parametrize("diagonal", [(-1, 1, 1), (0, 0, 1), (9, 9, 1), (np.nan, 1, 1), (1, 1, 0)])
 def test_a_motion_that_no_camera_makes_counts_as_unknown(diagonal):
     assert given_motion(np.diag(diagonal), SIZE).homography is None
+
+
+def with_fixtures(image, time_s):
+    draw_cable(image, 1.0)
+    burn_in(image, ("timestamp", "caption", "logo"), time_s)
+    return image
+
+
+def test_what_is_fixed_in_the_image_is_no_background():
+    tracker = BackgroundTracker()
+    for frame in range(20):
+        wall = np.full((480, 640, 3), 190, np.uint8)
+        assert tracker.track(with_fixtures(wall, frame / 5)) is None
+        tracker.ignore(NO_BOXES)
+
+
+@pytest.mark.parametrize("speed_px", [0.5, 3.0])
+def test_a_dim_scene_is_followed_behind_bright_text(speed_px, landscape):
+    ground, tracker, estimator = landscape(1) // 3, BackgroundTracker(), CameraMotion()
+    views = [np.array([[1, 0, -speed_px * frame], [0, 1, 0], [0, 0, 1]]) for frame in range(41)]
+    tracked, motions = [], []
+    for frame, view in enumerate(views):
+        image = with_fixtures(cv2.warpPerspective(ground, view, SIZE), frame / 30)
+        tracked.append(tracker.track(image))
+        tracker.ignore(NO_BOXES)
+        motions.append(estimator.step(image, NO_BOXES))
+    assert drift_px(tracked[11:], views[10], views[40]) < 1.5
+    assert drift_px(motions[11:], views[10], views[40]) < 1.5
