@@ -26,6 +26,7 @@ def annotate(step: Step, caption: str, width_px: int = PANE_WIDTH_PX) -> Image:
         pane, (width_px // 2, height_px // 2), BLUE, cv2.MARKER_CROSS, 22, 1, cv2.LINE_AA
     )
     status = "searching" if step.command.searching else "not seen"
+    status = "confirming" if step.sighting.confirming else status
     if subject := step.sighting.subject:
         x1, y1, x2, y2 = (round(scale * side) for side in subject.box_px)
         cv2.rectangle(pane, (x1 - 2, y1 - 2), (x2 + 1, y2 + 1), GREEN, 1)

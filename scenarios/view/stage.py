@@ -48,6 +48,6 @@ class Stage(Protocol):
 
 
 def box_error_deg(camera: Camera, step: Step) -> float:
-    """The followed box's angle off the optical axis, or NaN."""
+    """The angle of the subject's aim point off the optical axis, or NaN."""
     subject = step.sighting.subject
-    return float(off_axis_deg(pixel_to_ray(camera, *subject.centre_px)) if subject else "nan")
+    return float(off_axis_deg(pixel_to_ray(camera, *subject.aim_px)) if subject else "nan")
