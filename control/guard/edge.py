@@ -76,15 +76,17 @@ class Edge:
         self._retry_s = time_s + self._retry_after_s * self.learned
         return news
 
-    def watch(self, time_s: float, seeing: bool, hard_s: float) -> None:
-        """Draw in the lead of a command that has gone unproven for longer than is safe."""
-        if (pressed_s := self.unproven_s(time_s, HARD_DEG)) > hard_s:
+    def watch(self, time_s: float, seeing: bool, hard_s: float) -> bool:
+        """Draw in a command that has gone unproven for longer than is safe, and say if so."""
+        pressed_s = self.unproven_s(time_s, HARD_DEG)
+        if drawn_in := pressed_s > hard_s and not self._trusted:
             self._wary_s = pressed_s
         unproven_s = self.unproven_s(time_s, HARMLESS_DEG)
         if unproven_s > LONGEST_PUSH_S:
             self._shut_s = time_s + SHUT_S
         if unproven_s > LONGEST_PUSH_S or (unproven_s and not seeing):
             self._shut_to_search_s = time_s + SHUT_TO_SEARCH_S
+        return drawn_in
 
     def pressed_s(self, time_s: float) -> float:
         """How long it has pushed hard, now that it is known to have stalled."""

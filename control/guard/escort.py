@@ -11,16 +11,16 @@ from control.guard.edge import HARMLESS_DEG, SHORT_LEAD_DEG, Edge
 from control.guard.notes import AXES, WAYS, Notes
 from control.guard.record import Seen, Testimony, Witness
 from control.guard.servo import LARGEST_NUDGE_DEG, Nudge, Servo
-from control.guard.timing import Timing
+from control.guard.timing import SLOWEST_DEG_S, Timing
 
 WINDOW_S, WINDOW_SAMPLES, BEFORE_NUDGE_SAMPLES = 1.5, 10, 7
 REFINE_LAG_EVERY_S = 0.5
 SLIGHT_PUSH_S, STOP_ERROR_DEG = 1.5, 1.0
-ANSWERED_WEIGHT, PLAIN_SHARE = 7.0, 0.2
+ANSWERED_WEIGHT, FULL_ANSWER_WEIGHT, PLAIN_SHARE = 7.0, 4.5, 0.2
 # As shares of the gain with which the servo first answered.
 ANSWERED_SHARE, SILENT_SHARE, WHOLE_SHARE = 0.4, 0.6, 0.7
 COURSE_S, SPURT_DEG_S = 0.2, 6.0
-VAGUE_DEG = 6.0
+VAGUE_DEG, SUBJECTS_WORD_DEG = 6.0, 15.0
 STILL_SAMPLES, STILL_DEG, UNANSWERED_DEG = 3, 0.4, 3.0
 AHEAD_DEG, CHASED_DEG = 1.0, 8.0
 FIRST_CALM_S, LONGEST_CALM_S = 1.0, 16.0
@@ -51,7 +51,7 @@ class Escort:
         self._side, self._free_deg = 1, math.inf
         self._stops_deg = {1: math.inf, -1: math.inf}
         self._calm_until_s, self._calm_s = -math.inf, FIRST_CALM_S
-        self._refined_s = self._began_s = -math.inf
+        self._refined_s = self._began_s = self._drawn_in_s = -math.inf
 
     def begin(self) -> None:
         """Leave out what was seen until now, which a trial has weighed."""
@@ -61,14 +61,18 @@ class Escort:
         """Weigh the newest sample."""
         servo, witness = self._servo, self._seen.witness
         for edge in servo.edges.values():
-            edge.watch(time_s, witness is not None, self._timing.hard_s)
+            if edge.watch(time_s, witness is not None, self._timing.hard_s):
+                # The step back would pass for an answer, so the next nudge waits it out.
+                servo.drop_nudge()
+                step_deg = edge.side * servo.course_deg - edge.proven_deg
+                self._drawn_in_s = time_s + step_deg / SLOWEST_DEG_S
         since_s = max(time_s - max(WINDOW_S, WINDOW_SAMPLES * self._seen.spacing_s), self._began_s)
         testimony = None if witness is None else self._seen.testimony(witness, since_s)
         if testimony is not None:
             self._follow(time_s, testimony)
         if servo.nudge is not None:
             return self._verdict(time_s, servo.nudge)
-        if testimony is not None:
+        if testimony is not None and time_s > self._drawn_in_s + 2 * self._seen.spacing_s:
             for edge in servo.edges.values():
                 if self._is_overdue(time_s, edge, testimony.witness):
                     self._check(time_s, edge.side, math.inf)
@@ -104,7 +108,8 @@ class Escort:
                     self._check(time_s, side, reach.stop_deg)
                     return
             chased = advance_deg > CHASED_DEG and (-side * view_deg).min() > AHEAD_DEG
-            if may_doubt and not background and chased and out_deg[-1] <= edge.proven_deg:
+            known = side * servo.course_deg <= edge.proven_deg  # New ground is checked anyway.
+            if may_doubt and not background and chased and known:
                 self._check(time_s, side, out_deg.min())
                 return
         moving = background and np.ptp(view_deg) > STILL_DEG
@@ -147,6 +152,7 @@ class Escort:
         if self._seen.latest_s < nudge.end_s + self._timing.lag_s:
             return None
         since_s = nudge.start_s + self._timing.lag_s - BEFORE_NUDGE_SAMPLES * self._seen.spacing_s
+        since_s = max(since_s, self._drawn_in_s + self._timing.lag_s)
         base_deg, size_deg = edge.side * nudge.base_deg, abs(nudge.size_deg)
         witnessed = False
         for witness in Witness:
@@ -157,9 +163,13 @@ class Escort:
                 servo.commanded, nudge.start_s, lags_s, held=False
             )
             share, witnessed = gain[weight.argmax()] / servo.gain, witnessed or spread.max() < 1
-            if weight.max() > ANSWERED_WEIGHT and share > ANSWERED_SHARE:
+            # An answer of the expected size needs less behind it than a faint one.
+            needed = FULL_ANSWER_WEIGHT if share > WHOLE_SHARE else ANSWERED_WEIGHT
+            if weight.max() > needed and share > ANSWERED_SHARE:
                 if not nudge.outwards:
                     base_deg -= size_deg * max(1 - share / WHOLE_SHARE, 0.0)
+                if witness is Witness.SUBJECT:  # It may have moved just then by itself.
+                    base_deg = min(base_deg, edge.proven_deg + SUBJECTS_WORD_DEG)
                 self._answered(time_s, edge, base_deg)
                 return None
             if np.median(gain + 2 * spread) < SILENT_SHARE * servo.gain:

@@ -9,8 +9,9 @@ import numpy as np
 
 from control.arrays import Image
 from control.guard.edge import HARD_BUDGET_S
+from control.guard.frozen import FreezeWatch
 from control.guard.judge import Judge
-from control.guard.notes import CHECK_SERVO, Event, FrozenViewError, MountError, Notes
+from control.guard.notes import CHECK_SERVO, Event, MountError, Notes
 from control.guard.picture import Picture
 from control.guard.record import Seen
 from control.guard.servo import Servo, State
@@ -28,8 +29,7 @@ if TYPE_CHECKING:
 NEW_GROUND_DEG_S, NEW_GROUND_FRAME_SHARE = 90.0, 0.1
 GAP_S, GAP_FRAMES, UNSENT_S = 0.8, 5, 0.1
 SETTLE_S = 0.1
-FIRST_REPEAT_S, LONGEST_REPEAT_S = 1.5, 600.0
-FROZEN_ROUNDS, FROZEN_EVERY_S, DEAD_PATIENCE_S = 2, 5.0, 20.0
+DEAD_PATIENCE_S = 20.0
 
 
 class Guard:
@@ -51,7 +51,7 @@ class Guard:
         on_frozen: Callable[[float], None] | None = None,
         on_event: Callable[[Event], None] | None = None,
     ) -> None:
-        self._rig, self._on_frozen = rig, on_frozen
+        self._rig, self._rigs = rig, RigBatch([rig])
         self._notes, self._picture = Notes(mount, camera, on_event), Picture()
         self.events = self._notes.events
         self.servos = Servo(0, rig.pan), Servo(1, rig.tilt)
@@ -63,11 +63,10 @@ class Guard:
             for servo in self.servos
         ]
         first.other, second.other = second, first
-        self._rigs = RigBatch([rig])
+        self._freeze = FreezeWatch(self._picture, self._seen, self._notes, on_frozen)
         self._unwinder = Unwinder(self._rigs)
         self._time_s = self._sent_s = math.nan
         self._at_rest_s = -math.inf
-        self._repeat_s, self._frozen_s, self._told_frozen_s = FIRST_REPEAT_S, math.inf, -math.inf
         self._alive_s, self._said_blind = -math.inf, False
 
     def step(
@@ -218,7 +217,8 @@ class Guard:
         judges = [judge for judge in self._judges if judge.servo.movable]
         for judge in judges:
             judge.judge(time_s)
-        if not judges or self._is_frozen(time_s, judges):
+        if not judges or self._freeze.is_frozen(time_s, judges):
+            self._alive_s = time_s
             return
         if self.ready:
             self._wiring.announce(time_s)
@@ -241,39 +241,3 @@ class Guard:
                 f"{self._notes.camera} shows nothing by which to see {self._notes.mount} move, so"
                 " until it does the mount keeps to any limits that its rig file states, or at home",
             )
-
-    def _is_frozen(self, time_s: float, judges: Sequence[Judge]) -> bool:
-        """A picture that repeats is frozen if no nudge changes it."""
-        picture, camera = self._picture, self._notes.camera
-        if not picture.repeats:
-            if math.isfinite(self._frozen_s):
-                self._frozen_s = math.inf
-                self._notes.say(time_s, "recovered", f"the picture of {camera} moves again")
-                self._seen.forget()
-                for judge in judges:
-                    judge.resume(time_s)
-            return False
-        if math.isinf(self._frozen_s):
-            long = picture.same_s > self._repeat_s and self._seen.witness is not None
-            if long:  # If the scene is only still, it is likely to stay so.
-                self._repeat_s = min(4 * self._repeat_s, LONGEST_REPEAT_S)
-            if long or any(judge.trial and judge.silent_rounds for judge in judges):
-                for judge in judges:
-                    judge.doubt(time_s)
-            if any(judge.silent_rounds < FROZEN_ROUNDS for judge in judges):
-                return False
-            self._frozen_s, self._repeat_s = time_s - picture.same_s, FIRST_REPEAT_S
-            text = (
-                f"{camera} repeats one picture although {self._notes.mount} was told to turn;"
-                " it is frozen, or the servos do not move"
-            )
-            if self._on_frozen is None:
-                raise FrozenViewError(text)
-            self._notes.say(time_s, "frozen", text)
-            for judge in judges:
-                judge.suspend(time_s)
-        self._alive_s = time_s
-        if self._on_frozen is not None and time_s - self._told_frozen_s >= FROZEN_EVERY_S:
-            self._told_frozen_s = time_s
-            self._on_frozen(time_s - self._frozen_s)
-        return True

@@ -164,9 +164,8 @@ class Judge:
             return
         edge = stall.edge
         edge.proven_deg = min(stall.free_deg, free_deg)
-        # After a silent round, it stood still where it should have been free, so the stop's place
-        # is not known.
-        if not trial.silent_rounds and edge.block(time_s, stall.blocked_deg, stall.plain):
+        # After a silent round it stood still where it should have been free, as without power.
+        if edge.block(time_s, stall.blocked_deg, stall.plain and not trial.silent_rounds):
             side = servo.sign * edge.side
             self._notes.say(
                 time_s,

@@ -110,7 +110,7 @@ class BackgroundTracker:
 
     @staticmethod
     def _is_scene(corners: Floats, shape: tuple[int, ...]) -> bool:
-        roaming = np.count_nonzero(corners[:, 4] > ROAMING_PX)
+        roaming = int(np.count_nonzero(corners[:, 4] > ROAMING_PX))
         return roaming >= FEWEST_ROAMING or is_spread(corners[:, :2], shape)
 
 

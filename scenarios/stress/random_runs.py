@@ -18,9 +18,9 @@ from control.messages import Commands, Observations
 from control.metrics import Trace, following_scores
 from control.rig_batch import RigBatch
 from scenarios.runs.progress import with_progress
-from scenarios.runs.scenario_run import usual_detector
 from scenarios.runs.twin_run import follow_in_twin, log_in_memory, trace_of
 from scenarios.stress.random_cases import random_scenario
+from scenarios.studies.engines import usual_detector
 from sim.batch_engine import BatchEngine, play
 from sim.oracle import TwinDetector
 from sim.scenario import Scenario, make_scenario

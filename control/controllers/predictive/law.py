@@ -79,7 +79,7 @@ class Predictive(Law):
 
     def aim(self, observed: Observations, sent_us: Floats, elapsed_s: Floats) -> Commands:
         pulses_us, expected_px = sent_us.copy(), np.full_like(sent_us, np.nan)
-        leash = observed.source and observed.source.leash
+        leash = observed.source.leash if observed.source else None
         if leash is not None:
             pulses_us += leash.nudge_us
         told = observed.time_s, observed.arrival_s, observed.target_px, observed.camera_turn_deg
