@@ -80,6 +80,10 @@ def solve(survey: Survey, brief: Brief) -> Calibration:
             values[name][key] = limit.angle_deg if own else inward_deg
             no_stop_deg = getattr(Rig().pan, f"stop_{key}")
             values[name][f"stop_{key}"] = round(limit.stop_deg or no_stop_deg, 1)
+        home_deg, lowest_deg, highest_deg = (
+            values[name][f"{key}_deg"] for key in ("home", "min", "max")
+        )
+        values[name]["home_deg"] = home_deg and min(max(home_deg, lowest_deg), highest_deg)
     rig = Rig.parse(values, "the measured rig is not plausible")
     seconds = float(np.ptp(survey.arrivals_s))
     return Calibration(rig, responses, limits, seconds, _fov_warnings(views, rig.camera, brief))

@@ -10,6 +10,7 @@ from control.loop import Frame, FrameSource, Mount
 from control.messages import Command
 from control.mounts.wiring import PULSE_PERIOD_S
 from hardware.calibration.errors import CalibrationError
+from perception.camera_motion import BackgroundTracker
 
 AXIS_NAMES = ("pan", "tilt")
 WARM_UP_S = 1.5
@@ -54,6 +55,9 @@ class Bench:
         self.sent_s = -np.inf
         self.arrivals_s: list[float] = []
         self.frame = self._read()
+        self._background = BackgroundTracker()
+        self.fixtures = self._background.fixtures
+        """What `watch` has found to be fixed in the image."""
 
     @property
     def seconds(self) -> float:
@@ -90,6 +94,11 @@ class Bench:
         while self.frame.arrival_s - start_s < seconds:
             self.frame = self._read()
             yield self.frame.arrival_s - start_s, self.frame
+
+    def watch(self) -> None:
+        """Look in the last frame for what stays put while the scene moves."""
+        self._background.track(self.frame.image)
+        self._background.ignore(np.zeros((0, 4)))
 
     def hold(self, seconds: float) -> None:
         """Repeat the last pulses, since a board may let go of a silent host."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from control.arrays import Floats, Image
 from hardware.calibration.probing.texture import detail, spread_corners
-from perception.camera_motion import WORKING_WIDTH_PX, Matches
+from perception.camera_motion import WORKING_WIDTH_PX, Fixtures, Matches
 
 FEWEST_POINTS = 12
 WINDOW_PX = 15
@@ -42,11 +42,11 @@ class _Alignment(NamedTuple):
 class Encoder:
     """Starts from one image. With `roam`, it takes new key frames as the view moves on."""
 
-    def __init__(self, image: Image, roam: bool) -> None:
-        self._roam = roam
+    def __init__(self, image: Image, roam: bool, fixtures: Fixtures) -> None:
+        self._roam, self._fixtures = roam, fixtures
         self._scale = max(1.0, image.shape[1] / WORKING_WIDTH_PX)
         small = self._reduced(image)
-        self._key, self._corners = detail(small), spread_corners(small)
+        self._key, self._corners = detail(small), self._corners_of(small)
         self._size_px = np.array(self._key.shape[::-1])
         self._key_shift_px = np.zeros(2)
         self._homography: Floats = np.eye(3)
@@ -81,11 +81,16 @@ class Encoder:
         moved_px = centre_px - _transformed(centre_px[None], np.linalg.inv(self._homography))[0]
         shift_px = self._key_shift_px + moved_px
         if self._roam and np.hypot(*moved_px) > KEY_REACH * self._size_px.min():
-            self._key, self._corners = grey, spread_corners(small)
+            self._key, self._corners = grey, self._corners_of(small)
             self._key_shift_px, self._homography = shift_px, np.eye(3)
         # OpenCV puts a pixel's centre at whole numbers, and we put its corner there.
         before, after = (before + 0.5) * self._scale, (after + 0.5) * self._scale
         return Fix(shift_px * self._scale, Matches(before, after, best.matches.homography))
+
+    def _corners_of(self, small: Image) -> Floats:
+        corners, free = spread_corners(small), self._fixtures.cut_from(np.full_like(small, 255))
+        columns, rows = corners.astype(int).T
+        return np.asarray(corners[free[rows, columns] > 0])
 
     def _reduced(self, image: Image) -> Image:
         grey, shrink = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), 1 / self._scale

@@ -38,7 +38,7 @@ class Nudge:
 
 def nudge(bench: Bench, servo: Servo) -> Nudge:
     """Go a little up, then as far below home, so that the second move starts with no slack."""
-    encoder = Encoder(bench.frame.image, roam=True)
+    encoder = Encoder(bench.frame.image, roam=True, fixtures=bench.fixtures)
     if not encoder.has_features:
         raise CalibrationError(
             "the camera sees too little detail; light the scene and face it towards furniture,"
@@ -46,6 +46,8 @@ def nudge(bench: Bench, servo: Servo) -> Nudge:
         )
     high_us, low_us = servo.home_us + NUDGE_US, servo.home_us - NUDGE_US
     _ramp_and_rest(bench, servo, encoder, servo.home_us, high_us)
+    # The first move has shown what is fixed in the image.
+    encoder = Encoder(bench.frame.image, roam=True, fixtures=bench.fixtures)
     times_s, shifts_px = _ramp_and_rest(bench, servo, encoder, high_us, low_us)
     moved_px = shifts_px[-1] - shifts_px[0]
     progress = (shifts_px - shifts_px[0]) @ moved_px / (moved_px @ moved_px)
@@ -65,6 +67,7 @@ def _ramp_and_rest(
     fix = None
     for elapsed_s, frame in bench.frames(RAMP_S + LONGEST_LAG_S + STILL_S):
         bench.send(servo, float(np.interp(elapsed_s, (0, RAMP_S), (from_us, to_us))))
+        bench.watch()
         if (fix := encoder.locate(frame.image)) is None:
             continue
         times_s.append(elapsed_s)

@@ -41,7 +41,7 @@ def record_steps(bench: Bench, servo: Servo, nudge: Nudge, room_us: float) -> Re
     side_px = bench.frame.image.shape[1::-1][int(np.argmax(np.abs(nudge.px_per_us)))]
     size_us = min(LARGEST_SHIFT * side_px / nudge.scale_px_us, LARGEST_STEP_US, room_us)
     guesses_px = np.linspace(-1, 1, GUESSES)[:, None] * size_us * nudge.px_per_us
-    encoder = Encoder(bench.frame.image, roam=False)
+    encoder = Encoder(bench.frame.image, roam=False, fixtures=bench.fixtures)
     creep_s = STEP_S * (len(LEVELS) + 1) + np.linspace(0, CREEP_S, len(CREEP_LEVELS))
     pulses_us, sent_s = [servo.home_us], [bench.frame.arrival_s]
     steps_s: list[float] = []

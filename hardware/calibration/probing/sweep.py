@@ -68,7 +68,7 @@ def _ramp_out(
     rate_us_s = min(
         FASTEST_US_S, LONGEST_RUN_ON_US / max(nudge.lag_s, 0.01), frame_shift_us / bench.period_s
     )
-    encoder = Encoder(bench.frame.image, roam=True)
+    encoder = Encoder(bench.frame.image, roam=True, fixtures=bench.fixtures)
     seen_s = 0.0
     for elapsed_s, frame in bench.frames(room_us / rate_us_s + nudge.lag_s + STILL_S):
         bench.send(servo, servo.home_us + side * rate_us_s * elapsed_s)
