@@ -14,6 +14,7 @@ COLUMNS = {
     "pushed_late_deg": "Pushed after 5 s (°)",
     "travel_deg": "Travel until named (°)",
     "rendered_fraction": "Frames rendered in time (share)",
+    "step_ms": "Between steps (ms)",
 }
 
 
@@ -50,7 +51,8 @@ class RealTimeFaults(RunCommand):
         report.text(
             "pantilt follow, with no rig file, on a marker before a 320 x 240 camera. Error is the"
             " true angle's median over the last 2 s, or the worst such after any outage. If many"
-            " frames were not rendered, the computer was too busy for the figures to hold."
+            " frames were not rendered, or steps were further apart than frames, the computer was"
+            " too busy for the figures to hold."
         )
         report.table(Table(["Run", "Trial", *COLUMNS.values(), "Out of bounds"], rows))
         report.save(folder)

@@ -49,7 +49,10 @@ def play_trial(kind: str, trial: Trial, seed: int, folder: Path) -> dict[str, An
     figures: dict[str, float] = {"exit_status": status}
     if (folder / TRUTH_NAME).stat().st_size:
         truth = read_log(folder / TRUTH_NAME)
-        figures |= _figures(kind, trial, truth, _events(folder / FOLLOW_FOLDER), virtual)
+        steps_s = read_log(folder / FOLLOW_FOLDER / LOG_NAME)["time_s"]
+        events = _events(folder / FOLLOW_FOLDER, steps_s[0])
+        figures |= _figures(kind, trial, truth, events, virtual)
+        figures["step_ms"] = 1000 * float(np.median(np.diff(steps_s)))
         figures["rendered_fraction"] = len(truth["frame"]) / (trial.seconds * rig.camera.fps)
     # Up to a second of latency is beyond the default controller, which is no fault of the guard.
     judged = MOST.keys() - ({"error_deg"} if kind == "healthy" else set())
@@ -90,8 +93,7 @@ def _error_deg(truth: Log, from_s: float) -> float:
     return float(np.median(errors_deg)) if len(errors_deg) else math.nan
 
 
-def _events(folder: Path) -> list[tuple[float, str]]:
+def _events(folder: Path, first_s: float) -> list[tuple[float, str]]:
     """With their times counted from the first step, as the truth's are."""
-    first_s = read_log(folder / LOG_NAME)["time_s"][0]
     with (folder / EVENTS_NAME).open(encoding="utf-8", newline="") as file:
         return [(float(row["time_s"]) - first_s, row["event"]) for row in csv.DictReader(file)]
