@@ -15,7 +15,6 @@ import cv2
 import numpy as np
 import pytest
 
-from control.guard import guard
 from hardware.cameras import LiveCamera
 from hardware.emulator.board import EmulatedBoard
 from hardware.emulator.terminal import BoardTerminal
@@ -190,7 +189,6 @@ def test_ctrl_c_ends_a_wait_for_the_camera(desk, command):
 
 def test_a_frozen_picture_is_reopened_and_then_ends_the_run(desk, monkeypatch):
     monkeypatch.setattr(LiveCamera, "reopen", lambda camera: setattr(camera.gaps, "patience_s", 0))
-    monkeypatch.setattr(guard, "FROZEN_EVERY_S", 0.5)
     desk.after_frames, desk.event = 5, lambda: setattr(desk, "repeating", True)
     assert "repeats one picture" in failure(desk.follow) and "gave up" in kept_run(desk)["ended_by"]
 
