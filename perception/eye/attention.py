@@ -87,7 +87,7 @@ class Attention:
         keeper = self.keeper
         # Among rivals a weak box means a crossing, and unbroken it means a subject that recedes.
         explained = keeper.known and (self._trust.unbroken or bool(keeper.rivals()))
-        self._trust.note(subject, step_s, settled=self._chosen_by_user or explained)
+        self._trust.note(subject, step_s, self._chosen_by_user or explained, keeper.known)
         self._stillness.note(subject, angles_deg, step_s)
         if subject is None or not self._trust.weak:
             return subject

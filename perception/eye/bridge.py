@@ -6,40 +6,52 @@ from control.arrays import Image
 from perception.detections import Detections, box_overlaps
 from perception.eye.box_follower import BoxFollower
 from perception.eye.subject import SubjectChooser
+from perception.eye.trust import WEAK_CONFIDENCE
 from perception.tracking.appearance import Appearance
 
-LONGEST_BRIDGE_S = 1.5
 SAME_OBJECT_IOU = 0.45
+# So weak that a subject which only the follower sees is given up in the end.
+CARRIED_CONFIDENCE = 0.2
+LONGEST_LOSS_S = 1.0
 
 
 class Bridge:
-    """Starts the box follower from the subject's last box when no detection takes its place."""
+    """Starts the box follower from the subject's last box when no good detection takes its place.
+
+    A weak detection is often of half the body, so the follower's box stands in for that too.
+    """
 
     def __init__(self, appearance: Appearance | None) -> None:
         self._appearance = appearance
         self._follower: BoxFollower | None = None
-        self._age_s = 0.0
+        self._identity: int | None = None
+        self._lost_s = 0.0
 
     def fill(
         self, found: Detections, chooser: SubjectChooser, before: Image, image: Image, step_s: float
     ) -> Detections:
-        """The detections, with the follower's box added if it alone sees the subject."""
-        last = chooser.last
-        if last is None or not chooser.follows_body or chooser.misses:
+        """The detections, with the follower's box among them if it sees the subject best."""
+        last, lost = chooser.last, chooser.misses > 0
+        if last is None or not chooser.follows_body:
+            return found
+        self._lost_s = (self._lost_s + step_s) * lost
+        if self._lost_s > LONGEST_LOSS_S or last.identity != self._identity:
+            self._follower, self._identity = None, last.identity
+        alike = chooser.of_its_kind(found)
+        good = alike & (found.confidences >= WEAK_CONFIDENCE)
+        if (
+            good & (box_overlaps(chooser.expected_box_px, found.boxes_px) >= SAME_OBJECT_IOU)
+        ).any():
             self._follower = None
             return found
-        own_px = found.boxes_px[chooser.of_its_kind(found)]
-        if box_overlaps(chooser.expected_box_px, own_px).max(initial=0) >= SAME_OBJECT_IOU:
-            self._follower = None
-            return found
-        if self._follower is None:
+        if self._follower is None and not lost:
             self._follower = BoxFollower(before, np.array(last.box_px), self._appearance)
-            self._age_s = 0.0
-        self._age_s += step_s
-        seen = self._follower.find(image, chooser.expected_px, lost=False)
-        if not len(seen) or self._age_s > LONGEST_BRIDGE_S:
+        seen = self._follower and self._follower.find(image, chooser.expected_px, lost)
+        if not seen:
             return found
-        if box_overlaps(seen.boxes_px[0], own_px).max(initial=0) >= SAME_OBJECT_IOU:
+        same = alike & (box_overlaps(seen.boxes_px[0], found.boxes_px) >= SAME_OBJECT_IOU)
+        if (same & good).any():
             self._follower = None
             return found
-        return found.plus(Detections(seen.boxes_px, np.array([last.confidence]), [last.label]))
+        confidence = found.confidences[same].max(initial=CARRIED_CONFIDENCE)
+        return found.only(~same).plus(Detections(seen.boxes_px, confidence[None], [last.label]))

@@ -3,9 +3,12 @@
 import math
 
 from control.loop import Subject
+from perception.eye.framing import is_body
 
 SURE_CONFIDENCE, WEAK_CONFIDENCE = 0.6, 0.35
 CONFIDENCE_MEMORY_S, SIZE_MEMORY_S, LONGEST_STEP_S = 0.7, 0.4, 0.2
+# A body is weak for a while whenever it turns away or bends. Its looks vouch for it meanwhile.
+BODY_MEMORY_S, PROVED_BODY_MEMORY_S = 2.0, 8.0
 # A subject that recedes or comes closer changes its size by far less than this between frames.
 SUDDEN_SIZE_RATIO = 1.8
 FIRST_PATIENCE_FRAMES, LONGEST_PATIENCE_FRAMES = 15, 120
@@ -36,8 +39,9 @@ class Trust:
         self._doubtful_frames = 0
         self._patience_frames = min(2 * self._patience_frames, LONGEST_PATIENCE_FRAMES)
 
-    def note(self, subject: Subject | None, step_s: float, settled: bool) -> None:
-        """Take in a frame. A subject that is `settled` is not set against the others in view."""
+    def note(self, subject: Subject | None, step_s: float, settled: bool, proved: bool) -> None:
+        """Take in a frame. A subject that is `settled` is not set against the others in view, and
+        one that is `proved` has been sure in several frames."""
         if subject is None:
             self.unbroken = False
             return
@@ -47,9 +51,10 @@ class Trust:
         steady = abs(log_size - usual) < math.log(SUDDEN_SIZE_RATIO)
         self._log_size = usual + (log_size - usual) * -math.expm1(-step_s / SIZE_MEMORY_S)
         confidence = subject.confidence * steady
-        self.confidence += (confidence - self.confidence) * -math.expm1(
-            -step_s / CONFIDENCE_MEMORY_S
-        )
+        memory_s = CONFIDENCE_MEMORY_S
+        if is_body(subject.label):
+            memory_s = PROVED_BODY_MEMORY_S if proved else BODY_MEMORY_S
+        self.confidence += (confidence - self.confidence) * -math.expm1(-step_s / memory_s)
         self.unbroken = confidence >= SURE_CONFIDENCE or (self.unbroken and steady)
         doubtful = confidence < SURE_CONFIDENCE and not settled
         self._doubtful_frames = self._doubtful_frames + 1 if doubtful else 0
