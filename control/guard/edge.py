@@ -81,6 +81,8 @@ class Edge:
         pressed_s = self.unproven_s(time_s, HARD_DEG)
         if drawn_in := pressed_s > hard_s and not self._trusted:
             self._wary_s = pressed_s
+            if not seeing:  # It may have met a stop just as the light went, so it returns gently.
+                self.blocked_deg = min(self.blocked_deg, self._beyond[-1][1])
         unproven_s = self.unproven_s(time_s, HARMLESS_DEG)
         if unproven_s > LONGEST_PUSH_S:
             self._shut_s = time_s + SHUT_S

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 NEW_GROUND_DEG_S, NEW_GROUND_FRAME_SHARE = 90.0, 0.1
 GAP_S, GAP_FRAMES, UNSENT_S = 0.8, 5, 0.1
 SETTLE_S = 0.1
-DEAD_PATIENCE_S = 20.0
+START_S, DEAD_PATIENCE_S = 4.0, 20.0
 
 
 class Guard:
@@ -65,7 +65,7 @@ class Guard:
         first.other, second.other = second, first
         self._freeze = FreezeWatch(self._picture, self._seen, self._notes, on_frozen)
         self._unwinder = Unwinder(self._rigs)
-        self._time_s = self._sent_s = math.nan
+        self._time_s = self._sent_s = self._start_s = math.nan
         self._at_rest_s = -math.inf
         self._alive_s, self._said_blind = -math.inf, False
 
@@ -79,6 +79,7 @@ class Guard:
         """Ask the controller, send what is safe of its answer, and return that as pan and tilt."""
         time_s, period_s = observation.time_s, self._seen.period_s
         step_s = time_s - self._time_s
+        self._start_s = time_s if math.isnan(self._start_s) else self._start_s
         if step_s > max(GAP_S, GAP_FRAMES * period_s):
             self._interrupt()
         step_s, self._time_s = step_s if step_s < 2 * period_s else period_s, time_s
@@ -141,6 +142,11 @@ class Guard:
         rooms_deg = [
             servo.room_deg(time_s, step_s, stride_deg * seeing, bold) for servo in self.servos
         ]
+        if not self.ready and time_s < self._start_s + START_S:
+            rooms_deg = [
+                servo.near_home_deg(room)
+                for servo, room in zip(self.servos, rooms_deg, strict=True)
+            ]
         ranges_deg = [servo.range_deg(time_s, seeing) for servo in self.servos]
         course_us, sent_us = (
             self._wiring.to_axes_us([s.course_deg for s in self.servos]),

@@ -106,7 +106,7 @@ class Judge:
         axes = [servo.axis] if known else [0, 1]
         if finding := trial.finding(None if known else other.trial, axes):
             self._acquit(time_s, trial, finding)
-        elif not trial.end_round(axes, patient=not self._picture.repeats):
+        elif self._gives_way() or not trial.end_round(axes, patient=not self._picture.repeats):
             return
         elif trial.silent_rounds >= (1 if servo.state is State.DEAD else DEAD_ROUNDS):
             if servo.state is not State.DEAD and other._acquitted_s < trial.began_s:
@@ -118,6 +118,10 @@ class Judge:
             self._release(time_s, trial, math.inf)
         else:
             self._adjourn(time_s, servo.state)
+
+    def _gives_way(self) -> bool:
+        """If the first nudges leave the lag unknown, later ones could pass for each other."""
+        return self.servo.index > 0 and self.other.trial is not None and not self._timing.measured
 
     def _adjourn(self, time_s: float, state: State) -> None:
         """A servo that nothing has spoken against may still go where the rig file lets it."""

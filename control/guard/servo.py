@@ -10,6 +10,7 @@ from control.messages import Pair
 from control.rig import Axis
 
 FIRST_NUDGE_DEG, LARGEST_NUDGE_DEG = 2.0, 8.0
+NEAR_HOME_DEG = 5.0
 
 
 class State(Enum):
@@ -123,6 +124,12 @@ class Servo:
             low_deg, high_deg = sorted(
                 min(max(end_deg, low_deg), high_deg) for end_deg in (self.course_deg, onward_deg)
             )
+        return self.limited(low_deg), self.limited(high_deg)
+
+    def near_home_deg(self, room_deg: Pair) -> Pair:
+        """The same room, less what is far from home, for while the wiring is not all known."""
+        lowest_deg, highest_deg = self.home_deg - NEAR_HOME_DEG, self.home_deg + NEAR_HOME_DEG
+        low_deg, high_deg = (min(max(end_deg, lowest_deg), highest_deg) for end_deg in room_deg)
         return self.limited(low_deg), self.limited(high_deg)
 
     def nudged_deg(self, time_s: float, course_deg: float) -> float:

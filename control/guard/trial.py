@@ -97,8 +97,9 @@ class Trial:
                 best = weight.argmax()
                 rivals = [weight[gain * gain[best] < 0].max(initial=0) + CLEAR_WEIGHT]
                 if rival is not None:
-                    other = account.answer(rival._servo.commanded, rival.since_s, lags_s, held=True)
-                    rivals.append(other.weight.max() + CLEAR_WEIGHT - surprise[best])
+                    other = account.answer(rival._servo.commanded, rival.began_s, lags_s, held=True)
+                    margin = CLEAR_WEIGHT * (1 if axis == servo.axis else 2)
+                    rivals.append(other.weight.max() + margin - surprise[best])
                 if whole[best] and weight[best] > max(ANSWERED_WEIGHT, *rivals):
                     lag_s = lags_s[weight > weight[best] - 2].mean()
                     findings.append(Finding(weight[best], axis, gain[best], lag_s, witness))
