@@ -39,8 +39,9 @@ LEAST_TELLING_PX = 20
 LIKER_BY = 0.3
 WAIT_AMONG_RIVALS_S = 2.0
 GIVE_UP_S = 30.0
-# A body's fit is its likeness, plus its overlap with the expected box, plus a share of confidence.
-PLAIN_IOU, CONFIDENCE_SAY, LEAST_BODY_FIT = 0.4, 0.3, 0.7
+# A body's fit is its likeness, plus shares of its confidence and of its expected box's overlap.
+OVERLAP_SAY, CONFIDENCE_SAY, LEAST_BODY_FIT = 0.6, 0.6, 0.6
+PLAIN_IOU = 0.4
 
 
 class IdentityKeeper:
@@ -162,12 +163,11 @@ class IdentityKeeper:
         differ. So their looks count for as much as their places do."""
         near = np.flatnonzero(allowed & chooser.of_its_kind(found) & (chooser.away(found) < 1))
         overlaps = box_overlaps(chooser.expected_box_px, found.boxes_px[near])
-        alone = len(self._tracker.tracks) == 1
-        if len(near) == 1 and alone and overlaps[0] > PLAIN_IOU:
+        if len(near) == 1 and not self._others and overlaps[0] > PLAIN_IOU:
             return int(near[0])
         looks = [appearance.look(image, found.boxes_px[index]) for index in near]
         likeness = np.array([appearance.likeness(look, self._looks) for look in looks])
-        fits = likeness + overlaps + CONFIDENCE_SAY * found.confidences[near]
+        fits = likeness + OVERLAP_SAY * overlaps + CONFIDENCE_SAY * found.confidences[near]
         return int(near[fits.argmax()]) if fits.max(initial=0) > LEAST_BODY_FIT else None
 
     def _note_others(self, subject_px: Floats, label: str, within_s: float = 0.0) -> None:

@@ -1,6 +1,7 @@
 """Where the subject should be, and which detection that makes it."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection
 
 import cv2
@@ -8,7 +9,7 @@ import numpy as np
 
 from control.arrays import Flags, Floats
 from control.loop import Subject
-from perception.detections import Detections, corners
+from perception.detections import Detections, box_overlaps, corners
 from perception.eye.framing import PETS, is_body
 
 ACQUIRE_CONFIDENCE = 0.4
@@ -19,7 +20,7 @@ FAR_CONFIDENCE_SHARE, SINKING_PER_MISS = 0.85, 0.003
 HIGHEST_BAR = 0.72
 DRIFT_MEMORY_FRAMES = 3
 # A walker is far taller than wide, and moves by its width.
-NEAR_WIDTHS = 3.0
+NEAR_WIDTHS, SAME_BODY_IOU = 3.0, 0.5
 # Twice the confidence makes a detection as prominent as fifty times the size does.
 PROMINENCE_OF_SIZE = 0.35
 
@@ -36,6 +37,7 @@ class SubjectChooser:
         self.expected_px = np.zeros(2)
         self.usual_confidence = 0.0
         self._drift_px = np.zeros(2)
+        self._votes: defaultdict[str, float] = defaultdict(float)
         self.shift_px = 0.0
         """How far the subject moved between its last two sightings."""
 
@@ -66,7 +68,11 @@ class SubjectChooser:
             return None
         x1, y1, x2, y2 = found.boxes_px[index].tolist()
         confidence = float(found.confidences[index])
-        subject = Subject((x1, y1, x2, y2), found.labels[index], confidence, identity)
+        label = found.labels[index]
+        if is_body(label):
+            self._votes[label] += confidence
+            label = max(self._votes, key=self._votes.__getitem__)
+        subject = Subject((x1, y1, x2, y2), label, confidence, identity)
         surprise_px = subject.centre_px - self.expected_px
         steady = not self.misses and np.hypot(*surprise_px) < self._reach_px()
         self._drift_px = self._drift_px + 0.7 * surprise_px if steady else np.zeros(2)
@@ -99,7 +105,12 @@ class SubjectChooser:
     def of_its_kind(self, found: Detections) -> Flags:
         """Which of the detections have a label that the subject may have."""
         labels = _kin(self.last.label) if self.last else found.labels
-        return np.array([label in (self._labels or labels) for label in found.labels], bool)
+        alike = np.array([label in (self._labels or labels) for label in found.labels], bool)
+        if self.follows_body and not alike.all():
+            # Long hair, seen from behind, is now and then taken for a dog.
+            in_place = box_overlaps(self.expected_box_px, found.boxes_px) >= SAME_BODY_IOU
+            alike |= in_place & np.array(list(map(is_body, found.labels)))
+        return alike
 
     def away(self, found: Detections) -> Floats:
         """How far each detection is from the expected place. Under 1 is near."""

@@ -13,7 +13,7 @@ from perception.training.batches.album import Crop
 
 # An object that shows less than the first share is background, and less than the second doubtful.
 SHOWN_SHARES = 0.12, 0.3
-LEAST_SIDE_PX = 3.0
+FILLING_SHARE, LEAST_SIDE_PX = 0.15, 3.0
 GLOOM_SHARE, BLUR_SHARE, SMEAR_SHARE, CORNER_SHARE = 0.2, 0.06, 0.05, 0.08
 FEATURE_STRIDE_PX, FEATURES = 16, 128
 
@@ -29,7 +29,14 @@ class Batch(NamedTuple):
     """A teacher's, by (image, row, column, feature), and zero where it has not looked."""
 
 
-def cut_crop(whole: Crop, centre_px: Floats, zoom: float, side_px: int, mirrored: bool) -> Crop:
+def cut_crop(
+    whole: Crop,
+    centre_px: Floats,
+    zoom: float,
+    side_px: int,
+    mirrored: bool,
+    close_up: bool = False,
+) -> Crop:
     """A zoomed square round a point, slid to lie within the image where it can."""
     size_px = np.array(whole.image.shape[1::-1])
     span_px = max(2, round(side_px / zoom))
@@ -44,6 +51,8 @@ def cut_crop(whole: Crop, centre_px: Floats, zoom: float, side_px: int, mirrored
     shown_px = boxes_px.clip(0, side_px)
     sizes_px, shown_sizes_px = (boxes[:, 2:] - boxes[:, :2] for boxes in (boxes_px, shown_px))
     shown = shown_sizes_px.prod(axis=1) / sizes_px.prod(axis=1)
+    if close_up:  # A head and shoulders that fill the picture are a person.
+        shown[shown_sizes_px.prod(axis=1) > FILLING_SHARE * side_px**2] = 1
     kept = shown > np.where(whole.doubtful, 0, SHOWN_SHARES[0])
     doubtful = whole.doubtful | (shown <= SHOWN_SHARES[1]) | (sizes_px.max(axis=1) < LEAST_SIDE_PX)
     features = None

@@ -29,9 +29,10 @@ MIN_TARGET_SIDE_PX = 6.0
 # Of a photo of close subjects, a crop shows most of the scene, one subject, or a detail.
 SCENE_SHARE, PORTRAIT_SHARE = 0.54, 0.38
 SCENE_SIDES_TILES, PORTRAIT_SIDES_TILES, MOST_CLOSE_ZOOM = (0.8, 1.7), (0.4, 1.7), 2.2
+HEAD_SHARE, HEAD_WIDTHS_TILES = 0.35, (0.35, 1.0)
 IMAGES_SEARCHED_FOR_CUTOUTS = 1200
 # A third of the images come from mistakes, once there are enough not to be learned by heart.
-MISTAKE_SHARE, CLOSE_MISTAKE_SHARE, ENOUGH_MISTAKES = 0.3, 0.06, 200
+MISTAKE_SHARE, CLOSE_MISTAKE_SHARE, ENOUGH_MISTAKES = 0.3, 0.1, 200
 
 
 class Mistakes(NamedTuple):
@@ -122,16 +123,27 @@ class CropBatches:
             zoom = _log_uniform(SCENE_SIDES_TILES, rng) * side_px / size_px.min()
         else:
             sizes_px = whole.objects_px[:, 2:] - whole.objects_px[:, :2]
-            index = rng.choice(len(sizes_px), p=(longer_px := sizes_px.max(1)) / longer_px.sum())
-            zoom = _log_uniform(PORTRAIT_SIDES_TILES, rng) * side_px / longer_px[index]
-            slack_px = np.abs(side_px / min(zoom, MOST_CLOSE_ZOOM) - sizes_px[index]) / 2
-            centre_px = whole.objects_px[index, :2] + sizes_px[index] / 2
-            centre_px += rng.uniform(-1, 1, 2) * slack_px
-        crop = cut_crop(whole, centre_px, min(zoom, MOST_CLOSE_ZOOM), side_px, rng.random() < 0.5)
+            index = rng.choice(len(sizes_px), p=sizes_px.max(1) / sizes_px.max(1).sum())
+            centre_px, zoom = _frame_close_subject(whole.objects_px[index], side_px, rng)
+        mirrored = rng.random() < 0.5
+        crop = cut_crop(whole, centre_px, min(zoom, MOST_CLOSE_ZOOM), side_px, mirrored, True)
         # Or the look of these photos would be enough to rule the far targets out.
         if (spares := self._all_cutouts) and rng.random() < CLOSE_PASTE_SHARE:
             crop = pasted(crop, spares[rng.integers(len(spares))], rng)
         return crop
+
+
+def _frame_close_subject(
+    box_px: Floats, side_px: int, rng: np.random.Generator
+) -> tuple[Floats, float]:
+    """The centre and zoom of a portrait: of the whole subject, or as following frames a head."""
+    size_px, middle_px = box_px[2:] - box_px[:2], (box_px[:2] + box_px[2:]) / 2
+    if rng.random() < HEAD_SHARE:
+        zoom = min(rng.uniform(*HEAD_WIDTHS_TILES) * side_px / size_px[0], MOST_CLOSE_ZOOM)
+        shift_px = rng.uniform((-0.25, 0.0), (0.25, 0.5)) * side_px / zoom
+        return np.add((middle_px[0], box_px[1]), shift_px), zoom
+    zoom = min(_log_uniform(PORTRAIT_SIDES_TILES, rng) * side_px / size_px.max(), MOST_CLOSE_ZOOM)
+    return middle_px + rng.uniform(-1, 1, 2) * np.abs(side_px / zoom - size_px) / 2, zoom
 
 
 def _log_uniform(bounds: tuple[float, float], rng: np.random.Generator) -> float:
