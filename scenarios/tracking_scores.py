@@ -14,14 +14,16 @@ from scenarios.runs.folder import claim_folder, write_summary
 from scenarios.tracking.scores.boxes import compare_followers
 from scenarios.tracking.scores.homographies import compare_features
 from scenarios.tracking.scores.identities import Contest
+from scenarios.tracking.scores.slips import count_slips
 
-Part = Literal["detections", "frames", "homographies", "boxes"]
+Part = Literal["detections", "frames", "homographies", "boxes", "slips"]
 # What each part reads, within the folder of data.
 NEEDS: dict[Part, str] = {
     "detections": "mot17/*/gt/gt.txt",
     "frames": "mot15/*/gt/gt.txt",
     "homographies": "homography/*/H1to2.txt",
     "boxes": "uav-clips/val/*.mp4",
+    "slips": "mot15/*/gt/gt.txt",
 }
 
 
@@ -59,6 +61,8 @@ class TrackingScores(RunCommand):
         found = sorted(self.data.glob(NEEDS[part]))
         if part == "homographies":
             return compare_features(found[0].parents[1])
+        if part == "slips":
+            return count_slips([path.parents[1] for path in found])
         if part == "boxes":
             return compare_followers(found[0].parent)
         assert self.peer_python is not None

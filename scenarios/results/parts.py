@@ -71,7 +71,7 @@ PARTS = {
     "detector_scores": Part(
         "detector_scores", table("detector/twin") | {"detector/recall.png": PLOT}
     ),
-    "photos": Part("cli evaluate --data {data}/uav-photos", table("detector/photos")),
+    "photos": Part("detection.photo_scores --data {data}", table("detector/photos")),
     "clips": Part("detection.clips --clips {data}/uav-clips/val", table("detector/clips")),
     "crossing": Part("crossing --seed 100 --case identical", table("tracking/crossing")),
     "crossing_repainted": Part(
@@ -86,6 +86,11 @@ PARTS = {
         "tracking_scores --data {data} --only homographies", table("tracking/homographies")
     ),
     "any_object": Part("tracking_scores --data {data} --only boxes", table("tracking/any_object")),
+    "slips": Part("tracking_scores --data {data} --only slips", table("tracking/slips")),
+    "filmed": Part(
+        "filmed_scores --data {data}",
+        table("footage/subjects") | {"footage/pooled.csv": "table-2.tsv"},
+    ),
     "identities": Part(
         "tracking_scores --data {data} --peer-python {peer_python} --only detections frames",
         table("tracking/mot17") | {"tracking/mot15.csv": "table-2.tsv"},

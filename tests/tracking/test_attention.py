@@ -25,18 +25,18 @@ class Room:
 
     labels = ("uav", "person", "face", "dog", "cat")
 
-    def __init__(self, classes=(), **options):
-        self.eye = Eye(filtered(self, "told", classes), Rig(), appearance=None, **options)
+    def __init__(self, classes=(), appearance=None, **options):
+        self.eye = Eye(filtered(self, "told", classes), Rig(), appearance=appearance, **options)
         self.frames = 0
 
     def detect(self, image):
         return self._found
 
-    def look(self, *things):
+    def look(self, *things, image=WALL, frames=1):
         boxes, confidences, labels = zip(*things, strict=True) if things else ((), (), ())
         self._found = Detections(np.reshape(boxes, (-1, 4)) * 1.0, np.array(confidences), labels)
-        self.frames += 1
-        return self.eye.look(Frame(WALL, self.frames / 30), None)
+        self.frames += frames
+        return self.eye.look(Frame(image, self.frames / 30), None)
 
     def watch(self, frames, *things):
         return [self.look(*things).subject for _ in range(frames)]
@@ -185,3 +185,43 @@ def test_the_box_follower_carries_the_subject_between_a_slow_detectors_answers(l
     assert errors_px[:15] == [None] * 15
     assert max(errors_px[26:48]) < 4
     assert errors_px[66:] == [None] * 9
+
+
+def test_a_person_is_carried_while_the_detector_misses_them_but_not_for_ever(landscape):
+    ground, coat, room, seen = landscape(4)[:480, :640], landscape(5, 50, 120), Room(), []
+    for frame in range(24):
+        image, x = ground.copy(), 100 + 4 * frame
+        image[200:320, x : x + 50] = coat
+        found = [thing(x + 25, 260, 0.9, 50, "person", 120)] * (frame < 4 or frame == 12)
+        seen.append(room.look(*found, image=image, frames=1 if frame < 13 else 30).subject)
+        if 3 <= frame <= 14:
+            assert seen[-1].centre_px == pytest.approx((x + 25, 260), abs=3)
+    assert [subject.confidence for subject in seen[11:14]] == [0.2, 0.9, 0.2]
+    assert seen[-1] is None
+
+
+def test_two_people_who_cross_are_told_apart_by_their_looks(landscape):
+    ground, room = landscape(4)[:480, :640], Room(appearance="plainnet")
+    coats = landscape(5, 50, 120) // 4 + np.uint8([180, 0, 0]), landscape(6, 50, 120) // 4
+    for frame in range(45):
+        # They meet and turn back, so going straight on would be the wrong guess.
+        apart = 4 * abs(frame - 25) + 6
+        image, places = ground.copy(), (300 - apart, 300 + apart)
+        for x, coat in zip(places[::-1], coats[::-1], strict=True):
+            image[200:320, x : x + 50] = coat
+        sure = zip(places, (0.9, 0.8) if frame < 9 else (0.7, 0.9), strict=True)
+        found = [thing(x + 25, 260, each, 50, "person", 120) for x, each in sure]
+        subject = room.look(*found, image=image).subject
+    assert subject.centre_px[0] == places[0] + 25
+
+
+def test_a_drawn_box_is_lost_when_something_else_covers_its_object(landscape):
+    ground, room, claims = landscape(4)[:480, :640], Room(appearance="plainnet"), []
+    own, cover = landscape(5, 50, 120) // 4 + np.uint8([180, 0, 0]), landscape(5, 50, 120) // 4
+    room.eye.select_box((300, 200, 350, 320))
+    for frame in range(50):
+        image = ground.copy()
+        share = np.clip((frame - 5) / 30, 0, 1)  # So gently that a learning filter keeps up.
+        image[200:320, 300:350] = cv2.addWeighted(own, 1 - share, cover, share, 0)
+        claims.append(room.look(image=image).subject is not None)
+    assert all(claims[:6]) and not any(claims[40:])

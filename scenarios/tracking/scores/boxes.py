@@ -28,10 +28,16 @@ class _Blind:
         return Detections.none()
 
 
-def _ours(image: Image, box_px: Floats) -> Follow:
+def eye_on_box(image: Image, box_px: Floats) -> Eye:
+    """An eye with no detector, which has been shown the box that was drawn on the image."""
     eye = Eye(_Blind(), Rig(camera=Camera(width_px=image.shape[1], height_px=len(image))))
     eye.select_box(box_px.tolist())
     eye.look(Frame(image, 0.0), None)
+    return eye
+
+
+def _ours(image: Image, box_px: Floats) -> Follow:
+    eye = eye_on_box(image, box_px)
 
     def follow(image: Image) -> Sequence[float] | None:
         subject = eye.look(Frame(image, 0.0), None).subject
