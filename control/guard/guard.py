@@ -142,7 +142,7 @@ class Guard:
         rooms_deg = [
             servo.room_deg(time_s, step_s, stride_deg * seeing, bold) for servo in self.servos
         ]
-        if not self.ready and time_s < self._start_s + START_S:
+        if any(judge.is_unclear for judge in self._judges) and time_s < self._start_s + START_S:
             rooms_deg = [
                 servo.near_home_deg(room)
                 for servo, room in zip(self.servos, rooms_deg, strict=True)
@@ -184,8 +184,6 @@ class Guard:
     def _sent_as(self, command: Command, angles_deg: Sequence[float], step_s: float) -> Command:
         """The command for these angles. A mount that takes rates gets those that lead there."""
         pan_us, tilt_us = self._wiring.to_axes_us(angles_deg)
-        if (pan_us, tilt_us) == (command.pan_us, command.tilt_us) and command.rates_deg_s:
-            return command
         last_pan_us, last_tilt_us = self._sent_us
         rates_deg_s = (
             (pan_us - last_pan_us) / self._rig.pan.us_per_deg / max(step_s, 1e-3),

@@ -46,6 +46,11 @@ class Judge:
             return DEAD_ROUNDS
         return self.trial.silent_rounds if self.trial else 0
 
+    @property
+    def is_unclear(self) -> bool:
+        """Whether it is on its first trial, and may be moving the view."""
+        return not self.has_waited and not self.silent_rounds
+
     def judge(self, time_s: float) -> None:
         """Weigh the newest sample."""
         servo = self.servo
@@ -121,7 +126,7 @@ class Judge:
 
     def _gives_way(self) -> bool:
         """If the first nudges leave the lag unknown, later ones could pass for each other."""
-        return self.servo.index > 0 and self.other.trial is not None and not self._timing.measured
+        return self.servo.index > 0 and self.other.is_unclear and not self._timing.measured
 
     def _adjourn(self, time_s: float, state: State) -> None:
         """A servo that nothing has spoken against may still go where the rig file lets it."""

@@ -243,7 +243,7 @@ def test_a_mount_that_says_it_is_holding_is_not_taken_for_dead():
 
 
 def test_a_mount_that_takes_rates_is_nudged_by_rate_and_left_at_rest():
-    rig, rates_deg_s = PointRig(SAFE, SAFE, OFF_CENTRE, seconds=4), []
+    rig, rates_deg_s = PointRig(SAFE, SAFE, OFF_CENTRE, seconds=5), []
     send, rig.takes = rig.send, "rates"
 
     def integrate(command, time_s):
