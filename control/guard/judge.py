@@ -73,7 +73,8 @@ class Judge:
         if self.trial is None and servo.movable:
             servo.state = State.DOUBTED if servo.state is State.OBEYS else servo.state
             self.trial = Trial(servo, self._seen, self._timing, stall)
-            self.trial.nudge(time_s, False)
+            if not self._gives_way():
+                self.trial.nudge(time_s, False)
 
     def interrupt(self) -> None:
         """Drop what was being found out, since the devices were not there to show it."""
@@ -109,24 +110,36 @@ class Judge:
         servo, other = self.servo, self.other
         known = other.servo.state in (State.OBEYS, State.DOUBTED)
         axes = [servo.axis] if known else [0, 1]
-        if finding := trial.finding(None if known else other.trial, axes):
+        silent_rounds = trial.silent_rounds
+        if servo.nudge is None and servo.state is State.UNTRIED:
+            if not self._gives_way():
+                trial.nudge(time_s, may_retreat=False)
+        elif finding := trial.finding(None if known else other.trial, axes):
             self._acquit(time_s, trial, finding)
-        elif self._gives_way() or not trial.end_round(axes, patient=not self._picture.repeats):
+        elif not trial.end_round(axes, patient=not self._picture.repeats):
             return
         elif trial.silent_rounds >= (1 if servo.state is State.DEAD else DEAD_ROUNDS):
             if servo.state is not State.DEAD and other._acquitted_s < trial.began_s:
                 other.doubt(time_s)  # It may be the power of both.
             self._adjourn(time_s, State.DEAD)
         elif trial.blind_rounds < BLIND_ROUNDS - self.has_waited and trial.rounds < MOST_ROUNDS:
-            trial.nudge(time_s, may_retreat=not self._picture.repeats)
+            if self._shares_turns and trial.silent_rounds > silent_rounds:
+                servo.drop_nudge()  # It is the other's turn.
+            else:
+                trial.nudge(time_s, may_retreat=not self._picture.repeats)
         elif servo.state is State.DOUBTED:
             self._release(time_s, trial, math.inf)
         else:
             self._adjourn(time_s, servo.state)
 
     def _gives_way(self) -> bool:
-        """If the first nudges leave the lag unknown, later ones could pass for each other."""
-        return self.servo.index > 0 and self.other.is_unclear and not self._timing.measured
+        """Until the wiring is known, the servos take turns, or one could pass for the other."""
+        return self._shares_turns and self.other.servo.nudge is not None
+
+    @property
+    def _shares_turns(self) -> bool:
+        untried = self.servo.state is self.other.servo.state is State.UNTRIED
+        return untried and self.other.trial is not None
 
     def _adjourn(self, time_s: float, state: State) -> None:
         """A servo that nothing has spoken against may still go where the rig file lets it."""

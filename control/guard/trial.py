@@ -64,18 +64,16 @@ class Trial:
                 homeward_deg = servo.home_deg - self._place_deg
                 self._place_deg += homeward_deg / (3 if self.silent_rounds == 1 else 1)
             servo.held_deg = servo.limited(self._place_deg - self._way * size_deg)
-        # The two servos' nudges differ in start and width, so that neither passes for the other.
         width_s = self._timing.width_s(size_deg)
-        staggered = servo.index * (servo.state is State.UNTRIED)
         calm_s = max(self._seen_since_s - self._timing.lag_s - time_s, 0.0)
         calm_s += CALM_SAMPLES * self._seen.spacing_s
-        wait_s = calm_s * (self.rounds == 0) + staggered * width_s
+        wait_s = calm_s * (self.rounds == 0)
         if self.stall is not None:
             # The step back may be unanswered in part, so only what follows it is weighed.
             step_s = abs(servo.held_deg - servo.sent_deg) / SLOWEST_DEG_S
             wait_s = step_s + CALM_SAMPLES * self._seen.spacing_s
             self._seen_since_s = time_s + step_s + self._timing.lag_s
-        servo.nudge = Nudge(self._way * size_deg, (1 + staggered) * width_s, time_s, wait_s)
+        servo.nudge = Nudge(self._way * size_deg, width_s, time_s, wait_s)
         self.since_s = min(self.since_s, time_s)
 
     def finding(self, rival: "Trial | None", axes: Sequence[int]) -> Finding | None:

@@ -92,8 +92,19 @@ def test_a_corrected_servo_keeps_within_the_limits_of_its_axis_and_its_output():
     assert 9 < np.abs(rig.angles_deg)[:, 1].max() < 11
 
 
+def test_until_the_wiring_is_known_only_one_servo_is_nudged_at_a_time():
+    slack = {"backlash_deg": 3}
+    rig = PointRig(built(pan=slack, tilt=slack), SAFE, OFF_CENTRE, seconds=6)
+    nudged = [
+        sum(servo.nudge is not None and servo.state.name == "UNTRIED" for servo in rig.guard.servos)
+        for _ in guarded(rig)
+    ]
+    assert max(nudged) == 1
+    assert rig.guard.ready and not said(rig)
+
+
 def test_the_nudge_grows_until_it_is_through_the_backlash():
-    rig = PointRig(built(pan={"backlash_deg": 5}), SAFE, OFF_CENTRE, seconds=5)
+    rig = PointRig(built(pan={"backlash_deg": 5}), SAFE, OFF_CENTRE, seconds=7)
     run(rig, "fixed-k")
     assert is_centred(rig, 3.5)
     assert not said(rig)
@@ -187,12 +198,13 @@ def test_a_dead_servo_is_named_and_the_other_goes_on_until_it_is_back():
     run(rig)
     assert said(rig) == ["dead", "recovered"]
     assert "told to pan, but the view did not follow" in rig.guard.events[0].text
-    assert np.abs(rig.errors_deg)[3 * 30 :, 1].max() < 0.8
+    assert np.abs(rig.errors_deg)[6 * 30 :, 1].max() < 0.8
     assert is_centred(rig)
 
 
 def test_two_dead_servos_stop_the_run():
-    rig = PointRig(SAFE, SAFE, OFF_CENTRE, faults=[DeadServo(axis="pan"), DeadServo(axis="tilt")])
+    both = [DeadServo(axis="pan"), DeadServo(axis="tilt")]
+    rig = PointRig(SAFE, SAFE, OFF_CENTRE, seconds=12, faults=both)
     with pytest.raises(MountError, match="COM7 was told to turn, but the view did not follow"):
         run(rig)
 
