@@ -92,7 +92,7 @@ class SubjectChooser:
         if self.last is None:
             fits = confidences**2 * sizes_px**PROMINENCE_OF_SIZE
         else:
-            ratios = sizes_px / np.sqrt(max(np.prod(self.last.size_px), 1))
+            ratios = sizes_px / math.sqrt(max(math.prod(self.last.size_px), 1))
             fits = confidences * np.minimum(ratios, 1 / ratios)
             # The longer the subject has been lost, the less its expected place says.
             least = min(ACQUIRE_CONFIDENCE * self.misses / DRIFT_MEMORY_FRAMES, self._bar())

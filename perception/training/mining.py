@@ -30,7 +30,7 @@ def find_mistakes(album: Album, source: int, place: int, detector: Detector) -> 
         # Crops meet these subjects often enough. What they miss is the rare false sighting of a
         # class that is not in the photo at all.
         false &= ~np.isin(found.labels, names)
-        missed[:] = False
+        missed &= False
     mistakes_px = np.vstack([found.boxes_px[false][:MOST_FALSE_ALARMS], truth.boxes_px[missed]])
     return Mistakes(source, place, mistakes_px.tolist())
 

@@ -52,7 +52,10 @@ class ConvolutionMuon(torch.optim.Optimizer):
 
 
 def make_optimisers(
-    network: nn.Module, learning_rate: float, widest: float, bfloat16: bool
+    network: nn.Module,
+    learning_rate: float,
+    widest: float = WIDEST_MUON_LAYER,
+    bfloat16: bool = False,
 ) -> list[torch.optim.Optimizer]:
     """Optimisers that between them cover every parameter once. Muon takes layers up to `widest`."""
     narrow, wide, vectors = [], [], []

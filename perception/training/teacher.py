@@ -7,6 +7,7 @@ every crop has a lesson, and a step costs no pass through the teacher.
 import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -57,7 +58,7 @@ class Teacher:
         digest = hashlib.sha256(names.encode(errors="replace")).hexdigest()
         return self._folder / f"teacher-{digest[:12]}.npy"
 
-    def _load(self) -> torch.nn.Module:
+    def _load(self) -> Any:
         from transformers import AutoModel
 
         try:
@@ -72,8 +73,8 @@ class Teacher:
         return model.to(self._devices.own, self._devices.precision).eval()
 
     @torch.no_grad()
-    def _batches(self, model: torch.nn.Module, samples: Sequence[Sample]) -> Iterator[Tensor]:
-        size_px = (GRID_CELLS * model.config.patch_size,) * 2  # type: ignore[operator,union-attr]
+    def _batches(self, model: Any, samples: Sequence[Sample]) -> Iterator[Tensor]:
+        size_px = [GRID_CELLS * model.config.patch_size] * 2
         for first in range(0, len(samples), PHOTOS_AT_ONCE):
             images = [
                 cv2.resize(sample.read().image, size_px, interpolation=cv2.INTER_AREA)

@@ -61,6 +61,10 @@ PARTS = {
     ),
     "real_time_marker": Part("real_time --target marker", table("hardware/real_time_marker")),
     "real_time_uav": Part("real_time --target uav", table("hardware/real_time_uav")),
+    "real_time_person": Part(
+        "real_time --footage {data}/people-clips/signing.mkv --models {data}/models --seconds 13",
+        table("hardware/real_time_person") | {"following.webp": "following.webp"},
+    ),
     "calibration_check": Part("calibration_check", table("calibration/twins")),
     "identify": Part(
         "cli identify {data}/servo-logs/sts3250_sin_time_square.csv"

@@ -306,7 +306,8 @@ def test_weights_that_another_tool_has_rewritten_still_run(tmp_path):
     model = onnx.load(weights_path("ca-yolo"))
     del model.graph.value_info[:]
     onnx.save(model, tmp_path / "slim.onnx")
-    image = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    # Too large a window for the staged network to leave out its coarse levels.
+    image = np.random.default_rng(0).integers(0, 256, (128, 128, 3), np.uint8)
     slim, shipped = (
         make_detector(name, confidence=0.001).detect_window(image, 0)
         for name in (str(tmp_path / "slim.onnx"), "ca-yolo")

@@ -67,7 +67,7 @@ def test_a_seed_repeats_and_no_run_overwrites_another(pantilt, tmp_path):
         ("demo --seconds 0", ["seconds"]),
         ("demo --controller pdi", ["pdi", "pid"]),
         ("demo --target car", ["car", "agv", "uav"]),
-        ("demo --target dog", ["dog", "oracle"]),
+        ("demo --target dog --detector ava-prb", ["dog", "oracle"]),
         ("demo --detector yolo", ["yolo", "ca-yolo", "oracle"]),
         ("demo --scene moon", ["moon", "indoor"]),
         ("demo --light noon", ["noon", "backlight"]),
