@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from control.arrays import Flags, Floats, Image
-from perception.detections import Detections, WindowDetector
+from perception.detections import Detections, Detector, WindowDetector
 
 WINDOW_PX = 96
 SUBJECTS_ACROSS_WINDOW = 3
@@ -42,7 +42,7 @@ def usual_aperture(detector: WindowDetector, label: str = "", wider: bool = Fals
     return Aperture((1 + wider) * side_px, side_px / SUBJECTS_ACROSS_WINDOW)
 
 
-def is_close(detector: WindowDetector, label: str) -> bool:
+def is_close(detector: Detector, label: str) -> bool:
     """Whether the detector says, by its `close_labels`, that it knows the label from close by."""
     return label.casefold() in map(str.casefold, getattr(detector, "close_labels", ()))
 

@@ -22,11 +22,19 @@ SURER_BY = 0.15
 
 
 class Attention:
-    """The subject, and a candidate that may become it. Call `predict`, `choose` and `take`."""
+    """The subject, and a candidate that may become it. Call `predict`, `choose` and `take`.
+
+    A candidate with an `unlikely` label needs more evidence than the others.
+    """
 
     def __init__(
-        self, labels: Collection[str], keeper: IdentityKeeper, restless_s: float | None
+        self,
+        labels: Collection[str],
+        keeper: IdentityKeeper,
+        restless_s: float | None,
+        unlikely: Collection[str],
     ) -> None:
+        self._unlikely = unlikely
         self._labels, self.keeper, self._restless_s = labels, keeper, restless_s
         self._rejections = Rejections()
         self.forget()
@@ -56,7 +64,7 @@ class Attention:
         self.chooser.predict(homography, hint_px)
         self._rejections.move(homography, step_s)
         if self.candidate is not None:
-            self.candidate.chooser.predict(homography, None)
+            self.candidate.predict(homography)
 
     def choose(
         self, found: Detections, whole_frame: bool, is_new_look: bool, image: Image, step_s: float
@@ -71,10 +79,12 @@ class Attention:
         if self.candidate is not None:
             self.candidate.see(found, step_s, is_new_look)
         elif returning is not None:
-            self.candidate = Candidate(found, returning, returning=True)
+            self.candidate = self._candidate(found, returning, returning=True)
         elif whole_frame and is_new_look:
             nominee = self._nominee(found, allowed, index)
-            self.candidate = None if nominee is None else Candidate(found, nominee, returning=False)
+            self.candidate = (
+                None if nominee is None else self._candidate(found, nominee, returning=False)
+            )
         return index if self.candidate is None else self._judge(self.candidate, index)
 
     def take(
@@ -98,6 +108,11 @@ class Attention:
         else:
             self.forget()
         return None
+
+    def _candidate(self, found: Detections, index: int, returning: bool) -> Candidate:
+        proved = returning and self.keeper.known
+        unlikely = found.labels[index].casefold() in self._unlikely and not proved
+        return Candidate(found, index, returning, unlikely)
 
     def _judge(self, candidate: Candidate, index: int | None) -> int | None:
         """The candidate's detection once it is confirmed, and until then the subject's."""

@@ -1,5 +1,6 @@
 """A detection must hold up over several frames before the mount goes for it."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,15 +18,21 @@ FEWEST_LOOKS, MOST_LOOKS = 3, 15
 TWO_LOOKS_S = 0.3
 CERTAIN = 1.0
 """The confidence of a decoded marker, which needs no second look."""
+# An unlikely subject must be this sure, or have moved against the background by this much.
+BEYOND_DOUBT_CONFIDENCE, MOVED_SIZES, MOVED_PX = 0.7, 0.5, 4.0
 REJECTED_S, SAME_PLACE_IOU, SURER_BY = 10.0, 0.3, 0.2
 
 
 class Candidate:
-    """A detection that may become the subject. One that is `returning` may be the lost subject."""
+    """A detection that may become the subject. One that is `returning` may be the lost subject.
 
-    def __init__(self, found: Detections, index: int, returning: bool) -> None:
+    One that is `unlikely`, as a drone is to a camera that also looks for people, may be a lamp.
+    """
+
+    def __init__(self, found: Detections, index: int, returning: bool, unlikely: bool) -> None:
         self.returning, self.chooser = returning, SubjectChooser()
         self.chooser.take(found, index, 0)
+        self._unlikely, self._start_px = unlikely, self.chooser.expected_px
         self.index: int | None = index
         """Its place among this frame's detections."""
         self._confidences, self.age_s = [float(found.confidences[index])], 0.0
@@ -35,6 +42,8 @@ class Candidate:
         """Whether it is in this frame, and has been sure enough for long enough."""
         fewest = FEWEST_LOOKS if self.age_s < TWO_LOOKS_S else 2
         held_up = len(self._confidences) >= fewest and self._evidence >= ENOUGH_EVIDENCE
+        if self._unlikely and not self._has_moved:
+            held_up = held_up and np.mean(self._confidences).item() >= BEYOND_DOUBT_CONFIDENCE
         return self.index is not None and (held_up or self._confidences[0] >= CERTAIN)
 
     @property
@@ -47,14 +56,30 @@ class Candidate:
         """The confidence that it was first seen with."""
         return self._confidences[0]
 
+    def predict(self, homography: Floats | None) -> None:
+        """Move its expected place on by a frame, and its first place with the background."""
+        self.chooser.predict(homography, None)
+        self._start_px = (
+            np.full(2, np.nan) if homography is None else carry(self._start_px, homography)
+        )
+
     def see(self, found: Detections, step_s: float, is_new_look: bool) -> None:
         """Take in a frame's detections. Those that repeat an older look add no evidence."""
         index = self.chooser.pick(found)
         self.index = index if index is not None and self.chooser.away(found)[index] < 1 else None
         subject = self.chooser.take(found, self.index, 0)
         self.age_s += step_s
+        if np.isnan(self._start_px).any():
+            self._start_px = self.chooser.expected_px
         if is_new_look:
             self._confidences.append(subject.confidence if subject else 0.0)
+
+    @property
+    def _has_moved(self) -> bool:
+        last = self.chooser.last
+        assert last is not None
+        least_px = max(MOVED_SIZES * max(last.size_px), MOVED_PX)
+        return math.dist(last.centre_px, self._start_px) > least_px
 
     @property
     def _evidence(self) -> float:

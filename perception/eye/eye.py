@@ -20,6 +20,7 @@ from perception.eye.gaze import Extent, Gaze
 from perception.eye.identity import IdentityKeeper
 from perception.eye.selection import Selection, box_in_frame
 from perception.eye.warm_up import warm_up
+from perception.fovea import is_close
 from perception.tracking.appearance import Appearance, load_appearance
 
 
@@ -61,7 +62,9 @@ class Eye:
         self._background = BackgroundTracker()
         self._appearance = load_appearance(appearance)
         keeper = IdentityKeeper(self._size_px, self._appearance)
-        self._attention = Attention(labels, keeper, restless_s)
+        far = [label for label in wanted if not is_close(detector, label)]
+        unlikely = far if len(far) < len(wanted) else []
+        self._attention = Attention(labels, keeper, restless_s, unlikely)
         self._gaze = Gaze(detector, rig.camera, wanted, self._attention)
         self._framing = Framing(aim, self._size_px)
         self._bridge = Bridge(self._appearance)

@@ -60,6 +60,21 @@ def test_a_search_is_held_up_only_once_by_a_speck_and_still_finds_a_subject():
     assert room.watch(3, thing(100, 100, 0.42), thing(400, 200, 0.8))[-1].centre_px == (400, 200)
 
 
+@pytest.mark.parametrize(
+    ("labels", "confidence", "speed", "followed"),
+    [((), 0.62, 0, False), ((), 0.62, 3, True), ((), 0.8, 0, True), (["uav"], 0.62, 0, True)],
+)
+def test_among_people_a_drone_must_be_sure_or_move(
+    landscape, monkeypatch, labels, confidence, speed, followed
+):
+    monkeypatch.setattr(Room, "close_labels", ("person",), raising=False)
+    ground, room = landscape(4), Room(labels=labels)
+    for frame in range(40):  # The camera pans, so even a lamp moves in the image.
+        lamp = thing(300 + (speed - 2) * frame, 200, confidence)
+        subject = room.look(lamp, image=ground[:480, 2 * frame : 2 * frame + 640].copy()).subject
+    assert (subject is not None) == followed
+
+
 def test_a_weak_subject_is_given_up_even_if_it_was_clicked():
     room = Room()
     room.look(thing(100, 100, 0.3))
