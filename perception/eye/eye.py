@@ -117,11 +117,13 @@ class Eye:
         self._frame = frame
         self._background.ignore(found.boxes_px)
 
+        # A slow detector has yet to say whether the first view holds a subject.
+        awaited = self._beside is not None and not self._beside.has_answered
         return Sighting(
             subject and self._framing.aimed(subject, faces, step_s),
             turn_deg(matches, self._rig.camera, angles_deg[1]) if matches else None,
             extent == "frame" and self._gaze.has_windows,
-            confirming=subject is None and attention.candidate is not None,
+            confirming=subject is None and (awaited or attention.candidate is not None),
         )
 
     def _angles_deg(self, command: Command | None) -> Pair:
