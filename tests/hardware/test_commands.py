@@ -124,7 +124,7 @@ def failure(arguments):
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_follow_centres_the_marker_and_a_signal_ends_it_in_good_order(desk, capfd, name):
-    desk.after_frames, desk.event = 110, lambda: signal.raise_signal(signal.Signals[name])
+    desk.after_frames, desk.event = 170, lambda: signal.raise_signal(signal.Signals[name])
     main(desk.follow)
     entry, output = kept_run(desk), "".join(capfd.readouterr())
     assert (entry["ended_by"], entry["target"], entry["damaged_requests"]) == (name, "marker", 0)
@@ -160,7 +160,7 @@ def test_follow_rides_out_both_gaps_and_records_the_video_by_the_clock(desk, cap
 
     def come_back():
         time.sleep(1)
-        desk.frozen, desk.after_frames = False, desk.log.read_text().count("\n") + 75
+        desk.frozen, desk.after_frames = False, desk.log.read_text().count("\n") + 130
         desk.event = lambda: signal.raise_signal(signal.SIGINT)
 
     desk.after_frames, desk.event = 30, lose_the_port
@@ -197,7 +197,7 @@ def test_a_reversed_mount_is_named_and_followed_with(desk, capfd):
     desk.pan_sign = -1
 
     def follow_on():
-        desk.after_frames = desk.log.read_text().count("\n") + 75
+        desk.after_frames = desk.log.read_text().count("\n") + 130
         desk.event = lambda: signal.raise_signal(signal.SIGINT)
 
     desk.at_event = "wiring", follow_on

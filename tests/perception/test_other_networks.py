@@ -58,12 +58,12 @@ def test_the_full_width_takes_a_training_step():
     network = build_network("ava-prb", 10, Architecture())
     images = torch.rand(2, 3, 64, 64)
     truth = torch.tensor([[[8.0, 8, 30, 40]], [[4, 2, 62, 60]]]), torch.tensor([[3], [7]])
-    before = anchored_loss(network(images, HALF), *truth, 1.3)
+    before = anchored_loss(network(images, HALF), *truth, shape_scale=1.3)
     before.backward()
     assert all(weights.grad is not None for weights in network.parameters())
     torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
     torch.optim.SGD(network.parameters(), 1e-4).step()
-    assert anchored_loss(network(images, HALF), *truth, 1.3) < before
+    assert anchored_loss(network(images, HALF), *truth, shape_scale=1.3) < before
 
 
 def test_shape_iou_has_its_worked_value_and_crosses_its_weights():
@@ -109,7 +109,7 @@ def test_a_target_gets_the_anchor_that_fits_it_and_none_is_shared(neutral):
     _, anchor, target = assign(neutral, boxes, torch.tensor([[0, 1, -1]]))
     assert len(set(anchor.tolist())) == len(anchor)
     assert boxes[0, 0].tolist() in neutral.boxes_px()[0, anchor[target == 0]].tolist()
-    empty = anchored_loss(neutral, boxes, torch.full((1, 3), -1), 1.3)
+    empty = anchored_loss(neutral, boxes, torch.full((1, 3), -1), shape_scale=1.3)
     assert empty == pytest.approx(0.7 * (4 + 1 + 0.4) * np.log(2))
 
 
