@@ -56,22 +56,17 @@ class IdentityKeeper:
         # Copies of the tracks' galleries, which stay true if a track slips onto something else.
         self._looks = Gallery()
         self._rival_looks: dict[int, Gallery] = {}
-        self._sure_frames, self._unseen_s = 0, 0.0
+        self._sure_frames, self.unseen_s = 0, 0.0
 
     @property
     def given_up(self) -> bool:
         """Whether the subject has been gone for so long that any other will do."""
-        return self._unseen_s > GIVE_UP_S
+        return self.unseen_s > GIVE_UP_S
 
     @property
     def known(self) -> bool:
         """Whether the subject has proved to be more than clutter."""
         return self._sure_frames >= KNOWN_AFTER_FRAMES
-
-    @property
-    def unseen_s(self) -> float:
-        """How long the subject has been lost."""
-        return self._unseen_s
 
     def rivals(self) -> list[Track]:
         """The tracks that could be taken for the subject."""
@@ -82,7 +77,7 @@ class IdentityKeeper:
     ) -> None:
         """Take in a frame's detections."""
         self._tracker.step(found, step_s, homography, image)
-        self._unseen_s += step_s * bool(self.identity)
+        self.unseen_s += step_s * bool(self.identity)
 
     def detection_of(self, identity: int) -> int | None:
         """Which of this frame's detections has the identity."""
@@ -97,7 +92,7 @@ class IdentityKeeper:
         track = self._track_of(index)
         self.identity = (track and track.identity) or self._tracker.new_identity()
         self._others, self._looks, self._rival_looks = set(), Gallery(), {}
-        self._sure_frames, self._unseen_s = 0, 0.0
+        self._sure_frames, self.unseen_s = 0, 0.0
         if track is not None:
             self._note_others(track.box_px, track.label, confirming_s)
 
@@ -106,10 +101,10 @@ class IdentityKeeper:
     ) -> int | None:
         """The subject's detection: its track's, or else the likeliest that could be it."""
         own, rivals = self._track_named(self.identity), self.rivals()
-        if self._appearance and chooser.follows_body and self._unseen_s < WAIT_AMONG_RIVALS_S:
+        if self._appearance and chooser.follows_body and self.unseen_s < WAIT_AMONG_RIVALS_S:
             return self._find_body(self._appearance, found, chooser, image, allowed)
         # Alone, or after a long loss, the chooser knows better than a straight line does.
-        if own is not None and rivals and self._unseen_s < WAIT_AMONG_RIVALS_S:
+        if own is not None and rivals and self.unseen_s < WAIT_AMONG_RIVALS_S:
             if own.cover is not None and any(own.cover == rival.detection for rival in rivals):
                 return own.cover
             index = own.detection
@@ -136,7 +131,7 @@ class IdentityKeeper:
         """
         own = self._track_named(self.identity)
         if own is not None and own.cover == index and self.rivals() and not is_body(own.label):
-            self._unseen_s = own.unseen_s
+            self.unseen_s = own.unseen_s
             boxes_px = found.boxes_px.copy()
             boxes_px[index] = own.box_px
             return replace(found, boxes_px=boxes_px)
@@ -147,7 +142,7 @@ class IdentityKeeper:
                 own.identity, own.gallery = self.identity, self._looks or own.gallery
             self._looks = Gallery(own.gallery)
         self._sure_frames += bool(found.confidences[index] >= RIVAL_CONFIDENCE)
-        self._unseen_s = 0.0
+        self.unseen_s = 0.0
         self._note_others(found.boxes_px[index], found.labels[index])
         return found
 
@@ -188,7 +183,7 @@ class IdentityKeeper:
         track = self._track_of(index)
         identity = track.identity if track else 0
         another = identity in self._others
-        blinked = self._unseen_s <= BLINK_S and not self._rival_looks
+        blinked = self.unseen_s <= BLINK_S and not self._rival_looks
         if near and (blinked or not misses) and not another:
             return True
         if not self.known:
@@ -196,12 +191,12 @@ class IdentityKeeper:
         if another and identity not in self._rival_looks:
             return False
         # Among look-alikes, a leap is more likely a rival than the subject.
-        leaps = bool(self._rival_looks) and not near and self._unseen_s < WAIT_AMONG_RIVALS_S
+        leaps = bool(self._rival_looks) and not near and self.unseen_s < WAIT_AMONG_RIVALS_S
         if self._appearance is None:
             return not (another or leaps)
         look = self._appearance.look(image, found.boxes_px[index])
         own = self._appearance.likeness(look, self._looks)
-        bar = np.interp(self._unseen_s, (0, SINKING_S), (FIRST_BAR, LAST_BAR))
+        bar = np.interp(self.unseen_s, (0, SINKING_S), (FIRST_BAR, LAST_BAR))
         if own < bar and found.sizes_px[index].max() >= LEAST_TELLING_PX:
             return False
         rivals = [self._appearance.likeness(look, looks, 2) for looks in self._rival_looks.values()]

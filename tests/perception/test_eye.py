@@ -174,7 +174,7 @@ def test_a_blink_is_sat_out_if_a_whole_frame_would_take_longer(pass_frames, pass
         eye.look(Frame(blob(100, 200, 100 + 30 * seen, 220), number / 30), None)
         for number, seen in zip(numbers, shown, strict=True)
     ]
-    assert [sighting.subject is not None for sighting in sightings[2:]] == shown[2:]
+    assert [sighting.subject is not None for sighting in sightings] == [False, False, *shown[2:]]
     assert [at for at, sighting in enumerate(sightings) if sighting.whole_frame] == passes
 
 

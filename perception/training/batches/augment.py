@@ -29,6 +29,11 @@ class Batch(NamedTuple):
     """A teacher's, by (image, row, column, feature), and zero where it has not looked."""
 
 
+def log_uniform(bounds: tuple[float, float], rng: np.random.Generator) -> float:
+    """A random size between the bounds, with every doubling equally likely."""
+    return float(np.exp(rng.uniform(*np.log(bounds))))
+
+
 def cut_crop(
     whole: Crop,
     centre_px: Floats,

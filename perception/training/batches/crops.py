@@ -16,7 +16,14 @@ from control.arrays import Floats, Image
 from perception.detectors.trained import PYRAMID_STEP
 from perception.fovea import WINDOW_PX
 from perception.training.batches.album import Album, Crop
-from perception.training.batches.augment import Batch, cut_crop, mosaic, recoloured, stacked
+from perception.training.batches.augment import (
+    Batch,
+    cut_crop,
+    log_uniform,
+    mosaic,
+    recoloured,
+    stacked,
+)
 from perception.training.batches.pasting import cutouts, pasted
 
 MOSAIC_PX, TILES_ACROSS = 256, (1, 2, 4)
@@ -120,7 +127,7 @@ class CropBatches:
         if kind > SCENE_SHARE + PORTRAIT_SHARE:
             zoom = 1.0  # A whole-frame pass meets such details, and must find no far target there.
         elif not len(whole.objects_px) or (kind < SCENE_SHARE and side_px > WINDOW_PX):
-            zoom = _log_uniform(SCENE_SIDES_TILES, rng) * side_px / size_px.min()
+            zoom = log_uniform(SCENE_SIDES_TILES, rng) * side_px / size_px.min()
         else:
             sizes_px = whole.objects_px[:, 2:] - whole.objects_px[:, :2]
             index = rng.choice(len(sizes_px), p=sizes_px.max(1) / sizes_px.max(1).sum())
@@ -142,17 +149,13 @@ def _frame_close_subject(
         zoom = min(rng.uniform(*HEAD_WIDTHS_TILES) * side_px / size_px[0], MOST_CLOSE_ZOOM)
         shift_px = rng.uniform((-0.25, 0.0), (0.25, 0.5)) * side_px / zoom
         return np.add((middle_px[0], box_px[1]), shift_px), zoom
-    zoom = min(_log_uniform(PORTRAIT_SIDES_TILES, rng) * side_px / size_px.max(), MOST_CLOSE_ZOOM)
+    zoom = min(log_uniform(PORTRAIT_SIDES_TILES, rng) * side_px / size_px.max(), MOST_CLOSE_ZOOM)
     return middle_px + rng.uniform(-1, 1, 2) * np.abs(side_px / zoom - size_px) / 2, zoom
-
-
-def _log_uniform(bounds: tuple[float, float], rng: np.random.Generator) -> float:
-    return float(np.exp(rng.uniform(*np.log(bounds))))
 
 
 def _draw_zoom(rng: np.random.Generator) -> float:
     """Often that of a whole-frame pass; otherwise as a tracking window scales."""
-    zooms = [1.0, 1 / PYRAMID_STEP, _log_uniform((0.55, 2.2), rng)]
+    zooms = [1.0, 1 / PYRAMID_STEP, log_uniform((0.55, 2.2), rng)]
     return float(rng.choice(zooms, p=[0.42, 0.08, 0.5]))
 
 

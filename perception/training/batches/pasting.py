@@ -12,6 +12,7 @@ import numpy as np
 from control.arrays import Floats, Image
 from perception.detections import box_overlaps
 from perception.training.batches.album import Crop
+from perception.training.batches.augment import log_uniform
 
 MARGIN_PX, LEAST_SIDE_PX, LARGEST_SIDE_PX = 4, 12, 400
 # In grey levels: how far the background may stray from a plane, and the target must stand out.
@@ -58,7 +59,7 @@ def _lift(patch: Image) -> Floats | None:
 def pasted(crop: Crop, cutout: Cutout, rng: np.random.Generator) -> Crop:
     """The crop with the target somewhere on it, unless it would cover another or not show."""
     side_px, own_px = len(crop.image), (cutout.box_px[2:] - cutout.box_px[:2]).max()
-    wanted_px = np.exp(rng.uniform(*np.log(PASTED_SIDES_PX)))
+    wanted_px = log_uniform(PASTED_SIDES_PX, rng)
     zoom = min(wanted_px / own_px, 1.3, 0.9 * side_px / max(cutout.layers.shape))
     size_px = np.ceil(np.multiply(cutout.layers.shape[1::-1], zoom)).astype(int)
     layers = cv2.resize(cutout.layers, size_px.tolist(), interpolation=cv2.INTER_AREA)
